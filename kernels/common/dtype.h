@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <iterator>
-#include <string>
 
 namespace deep_select {
 
@@ -34,10 +32,10 @@ inline constexpr DTypeInfo kDTypes[] = {
     {"float32", 4}, {"float64", 8},       {"another dtype", 1},
 };
 inline constexpr int kDTypeCount = static_cast<int>(DType::kOther);
-static_assert(std::size(kDTypes) == kDTypeCount + 1, "every DType needs a row in kDTypes");
+static_assert(sizeof(kDTypes) / sizeof(DTypeInfo) == kDTypeCount + 1, "every DType needs a row in kDTypes");
 
 constexpr int size_of(DType dtype) { return kDTypes[static_cast<int>(dtype)].bytes; }
 
-inline std::string to_string(DType dtype) { return kDTypes[static_cast<int>(dtype)].name; }
+constexpr const char* to_string(DType dtype) { return kDTypes[static_cast<int>(dtype)].name; }
 
 }  // namespace deep_select
