@@ -1,0 +1,12 @@
+#pragma once
+
+namespace demo {
+
+enum class Order { kRising, kFalling };
+
+struct Args {
+  void* out;
+  int count;
+};
+
+}  // namespace demo

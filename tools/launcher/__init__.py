@@ -1,0 +1,1 @@
+"""What tools/bazel does before it starts Bazel."""
