@@ -1,0 +1,22 @@
+// The quantizers that have a closed form. Each writes one block from finite values.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/gguf/formats/linear.h"
+#include "kernels/gguf/formats/nonlinear.h"
+#include "kernels/gguf/formats/ternary.h"
+
+namespace deep_select::gguf {
+
+void encode(Q4_0, const float* x, uint8_t* block);
+void encode(Q4_1, const float* x, uint8_t* block);
+void encode(Q5_0, const float* x, uint8_t* block);
+void encode(Q5_1, const float* x, uint8_t* block);
+void encode(Q8_0, const float* x, uint8_t* block);
+void encode(Q8_K, const float* x, uint8_t* block);
+void encode(TQ1_0, const float* x, uint8_t* block);
+void encode(TQ2_0, const float* x, uint8_t* block);
+void encode(MXFP4, const float* x, uint8_t* block);
+
+}  // namespace deep_select::gguf

@@ -1,0 +1,24 @@
+// Makes floating-point output on the CPU. No format is known here, so there is one loop for each instruction set.
+#pragma once
+
+#include "kernels/common/dtype.h"
+#include "kernels/gguf/formats/block.h"
+
+namespace deep_select::gguf {
+
+// All of them give the same values.
+enum class InstructionSet { kPortable, kAvx2 };
+
+InstructionSet best_instruction_set();
+
+// The dtypes below are float32, float16 or bfloat16.
+
+// Writes the 8 * count elements of the octets.
+void expand_octets(const Octet* octets, int count, int zero_code, void* out, DType out_dtype,
+                   InstructionSet instructions = best_instruction_set());
+
+// `in` may have any alignment.
+void convert_floats(const void* in, DType in_dtype, int count, void* out, DType out_dtype,
+                    InstructionSet instructions = best_instruction_set());
+
+}  // namespace deep_select::gguf

@@ -1,0 +1,29 @@
+// Shares the rows of a matrix among threads, in pieces that fit the first-level cache.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/common/host_device.h"
+#include "kernels/common/parallel_for.h"
+
+namespace deep_select::gguf {
+
+// A whole number of blocks of every format.
+inline constexpr int kPieceElements = 2048;
+
+// Calls body(row, first, count) for pieces of at most kPieceElements that cover the matrix, which is not empty.
+template <class Body>
+void for_each_piece(int64_t rows, int64_t width, int threads, Body body) {
+  constexpr int64_t kElementsPerTask = 1 << 16;
+  const int64_t pieces_per_row = ceil_div(width, kPieceElements);
+  const auto task = [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t first = piece % pieces_per_row * kPieceElements;
+      body(piece / pieces_per_row, first, static_cast<int>(std::min<int64_t>(kPieceElements, width - first)));
+    }
+  };
+  parallel_for(rows * pieces_per_row, kElementsPerTask / std::min<int64_t>(width, kPieceElements), task, threads);
+}
+
+}  // namespace deep_select::gguf

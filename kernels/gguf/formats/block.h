@@ -1,0 +1,95 @@
+// What a block format is written in.
+//
+// Every GGUF block type decodes, eight consecutive elements at a time, to
+//
+//     value[l] = scale * (code[l] - zero_code) + offset
+//
+// A format says where the bits of these eight codes lie and how scale and offset are made. It works
+// on all eight at once, as the bytes of one 64-bit word. Turning that into floating point is left
+// to the GPU and CPU back ends, each with its own instructions.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include "kernels/common/float16.h"
+
+namespace deep_select::gguf {
+
+inline constexpr int kOctetElements = 8;
+
+// Eight unsigned bytes. Element l is in bits 8l to 8l + 7.
+using Codes = uint64_t;
+
+struct Octet {
+  Octet() = default;
+  // -0 is the one addend that changes no float, not even the sign of a zero. In the formats that have an offset, the
+  // product before it is exact, so a fused multiply-add gives the same bits.
+  DEEP_SELECT_HOST_DEVICE constexpr Octet(Codes codes, float scale, float offset = -0.0f)
+      : codes(codes), scale(scale), offset(offset) {}
+
+  Codes codes;
+  float scale;
+  float offset;
+};
+
+// The bytes of one block. On the GPU its address must be a multiple of Alignment, and so must the
+// offset of every field that is at least that wide. The CPU reads from any address.
+template <int Alignment>
+class Block {
+ public:
+  DEEP_SELECT_HOST_DEVICE explicit Block(const uint8_t* bytes) : bytes_(bytes) {}
+
+  DEEP_SELECT_HOST_DEVICE uint32_t u8(int offset) const { return bytes_[offset]; }
+  DEEP_SELECT_HOST_DEVICE int s8(int offset) const { return static_cast<int8_t>(bytes_[offset]); }
+  DEEP_SELECT_HOST_DEVICE uint32_t u16(int offset) const { return read<uint16_t>(offset); }
+  DEEP_SELECT_HOST_DEVICE uint32_t u32(int offset) const { return read<uint32_t>(offset); }
+  DEEP_SELECT_HOST_DEVICE uint64_t u64(int offset) const { return read<uint64_t>(offset); }
+  DEEP_SELECT_HOST_DEVICE float f16(int offset) const { return to_float(Float16{read<uint16_t>(offset)}); }
+  DEEP_SELECT_HOST_DEVICE float f32(int offset) const { return std::bit_cast<float>(u32(offset)); }
+
+  // Entry `index` of the array of 4-bit numbers at `offset`, low nibble first.
+  DEEP_SELECT_HOST_DEVICE uint32_t nibble(int offset, int index) const {
+    return u8(offset + index / 2) >> 4 * (index % 2) & 15;
+  }
+
+ private:
+  template <class Word>
+  DEEP_SELECT_HOST_DEVICE Word read(int offset) const {
+#ifdef __CUDA_ARCH__
+    const uint8_t* field = bytes_ + offset;
+    if constexpr (sizeof(Word) <= Alignment) {
+      return *reinterpret_cast<const Word*>(field);
+    } else if constexpr (sizeof(Word) == 8) {
+      return u32(offset) | uint64_t{u32(offset + 4)} << 32;
+    } else if constexpr (sizeof(Word) == 4) {
+      return u16(offset) | u16(offset + 2) << 16;
+    } else {
+      return field[0] | field[1] << 8;
+    }
+#else
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "GGUF fields are little-endian");
+    Word word;
+    std::memcpy(&word, bytes_ + offset, sizeof word);
+    return word;
+#endif
+  }
+
+  const uint8_t* bytes_;
+};
+
+// The base of a format, which adds `static Octet decode(Bytes b, int g)` for elements 8g to 8g + 7.
+template <int Id, int Elements, int Size, int ZeroCode>
+struct BlockFormat {
+  static constexpr int id = Id;  // GGML's number for the type
+  static constexpr int block_elements = Elements;
+  static constexpr int block_bytes = Size;
+  static constexpr int zero_code = ZeroCode;
+  static constexpr bool is_plain = false;
+  // What all blocks of a row have, if the first one has it.
+  static constexpr int alignment = Size % 8 == 0 ? 8 : Size & -Size;
+  using Bytes = Block<alignment>;
+};
+
+}  // namespace deep_select::gguf
