@@ -1,0 +1,50 @@
+// The grouped GEMM for sm_100a and sm_103a: CUTLASS's own kernel (collectives.cuh), after a small one that turns the
+// group sizes into its arguments on the device (problems.cuh).
+#pragma once
+
+#include "kernels/common/launch.cuh"
+#include "kernels/grouped_gemm/gmm/blackwell/problems.cuh"
+
+namespace deep_select::grouped_gemm::blackwell {
+
+template <class Config>
+__global__ void __launch_bounds__(Kernel<Config>::MaxThreadsPerBlock, 1)
+    gmm_kernel(const __grid_constant__ typename Kernel<Config>::Params params) {
+  extern __shared__ __align__(1024) char shared_memory[];
+  Kernel<Config>{}(params, shared_memory);
+}
+
+template <class Config>
+cudaError_t launch(const Params& params, cudaStream_t stream) {
+  using Gemm = Kernel<Config>;
+  char* const workspace = static_cast<char*>(params.workspace);
+
+  // The workspace holds CUTLASS's tensor maps, whose size depends on the GPU alone, and then the arrays.
+  typename Gemm::Arguments arguments{};
+  arguments.mode = cutlass::gemm::GemmUniversalMode::kGrouped;
+  arguments.hw_info.device_id = params.device;
+  arguments.hw_info.sm_count = params.multiprocessors;
+  Problems<Config> problems;
+  const char* end = problems.place(workspace + Gemm::get_workspace_size(arguments), params.sizes.groups);
+  if (end > workspace + params.workspace_bytes) return cudaErrorInvalidValue;
+
+  arguments.problem_shape = {params.sizes.groups, problems.shapes, nullptr};
+  arguments.mainloop = {problems.a, problems.a_strides, problems.b, problems.b_strides};
+  arguments.epilogue.ptr_D = problems.c;
+  arguments.epilogue.dD = problems.c_strides;
+
+  // This launch comes first also because it gives a new thread the context that CUTLASS's tensor maps need.
+  DEEP_SELECT_CUDA_TRY(launch_kernel<describe_problems<Config>>(
+      {.grid = dim3(params.multiprocessors), .block = kDescribeThreads, .stream = stream}, params.matrices,
+      params.sizes, problems));
+  if (Gemm::initialize_workspace(arguments, workspace, stream) != cutlass::Status::kSuccess) return cudaErrorUnknown;
+  const auto gemm_params = Gemm::to_underlying_arguments(arguments, workspace);
+  return launch_kernel<gmm_kernel<Config>>({.grid = Gemm::get_grid_shape(gemm_params),
+                                            .block = Gemm::get_block_shape(),
+                                            .shared_bytes = Gemm::SharedStorageSize,
+                                            .stream = stream,
+                                            .cluster_size = kClusterBlocks},
+                                           gemm_params);
+}
+
+}  // namespace deep_select::grouped_gemm::blackwell

@@ -1,0 +1,32 @@
+// The grouped GEMM as one cuBLAS call per group. Nothing links cuBLAS or includes its headers: the caller finds its
+// functions at run time.
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <library_types.h>
+
+#include <span>
+
+#include "kernels/grouped_gemm/gmm/plan.h"
+
+namespace deep_select::grouped_gemm {
+
+// Enumerations are ints here, and so is the status that most of these return.
+struct Cublas {
+  using Handle = void*;
+
+  int (*create)(Handle*);
+  int (*set_math_mode)(Handle, int mode);
+  int (*set_stream)(Handle, cudaStream_t);
+  int (*set_workspace)(Handle, void* memory, size_t bytes);
+  int (*gemm)(Handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha, const void* a,
+              cudaDataType, int a_pitch, const void* b, cudaDataType, int b_pitch, const void* beta, void* c,
+              cudaDataType, int c_pitch, int compute_type, int algorithm);
+  const char* (*status_text)(int status);
+};
+
+// `device` is current. The sizes are valid: none is negative, and they sum to at most the number of rows.
+void multiply_with_cublas(const Cublas& cublas, const GmmProblem& problem, std::span<const int32_t> sizes,
+                          std::span<std::byte> workspace, int device, cudaStream_t stream);
+
+}  // namespace deep_select::grouped_gemm

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "kernels/grouped_gemm/gmm/hopper/mma.cuh"
+#include "kernels/grouped_gemm/gmm/hopper/writer.cuh"
+
+namespace deep_select::grouped_gemm::hopper {
+
+// Multiplies a tile with the narrowest wgmma, from `Width` down, that covers its extent.
+template <class Config, int Width = Config::tile_n>
+__device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage<Config>& storage,
+                                         Cursor<Config>& cursor, Writer<Config>& writer) {
+  if constexpr (Width > Config::n_step) {
+    if (tile.extent <= Width - Config::n_step) {
+      return multiply<Config, Width - Config::n_step>(tile, consumer, storage, cursor, writer);
+    }
+  }
+  const int lane = threadIdx.x % 32;
+  Accumulator<Config, Width> accumulator;
+#pragma unroll 1
+  for (int k_block = 0; k_block < tile.k_blocks; ++k_block, ++cursor) {
+    auto& stage = storage.stages[cursor.index()];
+    storage.filled[cursor.index()].wait(cursor.phase());
+    accumulator.start(stage.m_operand[consumer], stage.n_operand, k_block == 0 ? tile.k_padding / kMmaK : 0);
+
+    // One box of the previous tile goes out under each block, and the rest under the last.
+    while (writer.busy()) {
+      writer.write_box();
+      if (k_block + 1 < tile.k_blocks) break;
+    }
+
+    // The other consumer keeps the tensor cores busy meanwhile.
+    accumulator.wait();
+    // Either block's producer may write to this stage, so both are told.
+    storage.released[cursor.index()].arrive(lane, lane < kClusterBlocks);
+  }
+  writer.take(tile, accumulator.sums);
+}
+
+// A consumer warpgroup: multiplies the tiles that the producer announces, until it says to stop.
+template <class Config>
+__device__ void consume(const TensorMaps& maps, const Matrices& matrices, int consumer, Storage<Config>& storage) {
+  Writer<Config> writer(maps, matrices, storage, consumer);
+  Cursor<Config> cursor;
+  while (true) {
+    storage.filled[cursor.index()].wait(cursor.phase());
+    const Tile tile = storage.tiles[cursor.index()];
+    if (tile.k_blocks == 0) break;
+    multiply<Config>(tile, consumer, storage, cursor, writer);
+  }
+  writer.finish();
+}
+
+}  // namespace deep_select::grouped_gemm::hopper

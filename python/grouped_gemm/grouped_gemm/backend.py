@@ -1,0 +1,47 @@
+"""The operators without autograd."""
+
+from torch import Tensor
+
+from . import _cublas, _native, _torch_ops
+from ._arguments import check_tensors, needs_dispatcher
+
+__all__ = ["gmm", "sinkhorn"]
+
+
+def gmm(
+    a: Tensor,
+    b: Tensor,
+    batch_sizes: Tensor,
+    trans_a: bool = False,
+    trans_b: bool = False,
+    c: Tensor | None = None,
+) -> Tensor:
+    """Compute :func:`grouped_gemm.ops.gmm` into ``c``, which is allocated if absent, and return ``c``.
+
+    With ``trans_a``, ``a`` is [M, P], ``b`` is [M, Q], and ``c`` is [E, P, Q] with ``c[e] = a[rows].T @ b[rows]``
+    over the rows of group ``e``: zero for an empty group. ``trans_a`` and ``trans_b`` exclude each other.
+    """
+    check_tensors(a=a, b=b, batch_sizes=batch_sizes)
+    if not needs_dispatcher(a, b, batch_sizes, c, differentiable=False):
+        return _native.gmm(a, b, batch_sizes, trans_a, trans_b, c, _cublas.load)
+    if c is None:
+        return _torch_ops.gmm(a.detach(), b.detach(), batch_sizes, trans_a, trans_b)
+    check_tensors(c=c)
+    _torch_ops.gmm_into(a.detach(), b.detach(), batch_sizes, trans_a, trans_b, c.detach())
+    return c
+
+
+def sinkhorn(cost: Tensor, tol: float = 1e-4, *, max_iters: int = 1000) -> Tensor:
+    """Overwrite ``cost`` with the Sinkhorn normalization of ``exp(cost)``, and return it.
+
+    Args:
+        cost: [R, C], float32, contiguous. In the result, columns sum to 1/C and rows to about 1/R.
+        tol: Stop once a pass changes the column scales by no more than this, on average.
+        max_iters: Stop after this many passes at the latest.
+    """
+    check_tensors(cost=cost)
+    if needs_dispatcher(cost, differentiable=False):
+        _torch_ops.sinkhorn_(cost.detach(), tol, max_iters)
+    else:
+        _native.sinkhorn_(cost, tol, max_iters)
+    return cost

@@ -1,0 +1,33 @@
+import pytest
+import torch
+
+from grouped_gemm import _cublas
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def cutlass_route(monkeypatch):
+    """Fails the test if gmm turns to cuBLAS."""
+    if torch.cuda.get_device_capability() not in [(9, 0), (10, 0), (10, 3)]:
+        pytest.skip("this GPU has no CUTLASS kernel")
+    monkeypatch.delenv("GROUPED_GEMM_BACKEND", raising=False)
+    monkeypatch.setattr(_cublas, "load", lambda: pytest.fail("gmm asked for cuBLAS"))
+
+
+@pytest.fixture
+def cublas_route(monkeypatch):
+    """Forces cuBLAS, and returns a list that grows each time gmm asks for it."""
+    monkeypatch.setenv("GROUPED_GEMM_BACKEND", "cublas")
+    requests, load = [], _cublas.load
+    monkeypatch.setattr(_cublas, "load", lambda: requests.append(None) or load())
+    return requests
+
+
+@pytest.fixture(params=["cutlass", "cublas"])
+def route(request):
+    request.getfixturevalue(f"{request.param}_route")
+    return request.param
