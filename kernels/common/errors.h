@@ -1,6 +1,7 @@
 // The errors that a binding turns into Python's exceptions of the same names.
 #pragma once
 
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -30,6 +31,10 @@ std::string concat(const Parts&... parts) {
   const auto append = [&text](const auto& part) {
     if constexpr (std::is_convertible_v<decltype(part), std::string_view>) {
       text += part;
+    } else if constexpr (std::is_floating_point_v<std::remove_cvref_t<decltype(part)>>) {
+      char digits[32];
+      std::snprintf(digits, sizeof(digits), "%g", static_cast<double>(part));
+      text += digits;
     } else {
       using std::to_string;
       text += to_string(part);

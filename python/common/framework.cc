@@ -40,7 +40,9 @@ const Framework* load(const Supported& entry, const Object& module, const Object
   if (std::string_view(entry.name) == "torch") {
     framework->is_neg = tensor_type.attr("is_neg");
     framework->get_num_threads = module.attr("get_num_threads");
-    framework->bump_version = module.attr("autograd").attr("graph").attr("increment_version");
+    // The public function only forwards to this one, and more than doubles its cost.
+    framework->bump_version = module.attr("_C").optional_attr("_increment_version");
+    if (!framework->bump_version) framework->bump_version = module.attr("autograd").attr("graph").attr("increment_version");
   } else {
     framework->bump_version = tensor_type.attr("_bump_inplace_version");
   }

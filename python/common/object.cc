@@ -36,8 +36,9 @@ double to_double(PyObject* object, const char* name) {
 
 bool to_bool(PyObject* object, const char* name) {
   if (PyBool_Check(object)) return object == Py_True;
-  // 0, 1 and NumPy's bool are flags too. A tensor or a string is more likely a misplaced argument.
-  if (!PyLong_Check(object) && type_name(object).rfind("bool", 0) != 0) wrong_type(object, name, "a bool");
+  // 0, 1 and NumPy's bool are flags too. Anything else is more likely a misplaced argument, such as torch.topk's `dim`.
+  const bool is_flag = PyLong_Check(object) ? PyLong_AsUnsignedLong(object) <= 1 : type_name(object).starts_with("bool");
+  if (!is_flag) wrong_type(object, name, "a bool");
   return PyObject_IsTrue(object) == 1;
 }
 

@@ -99,11 +99,14 @@ std::vector<Tensor> Tensor::siblings(PyObject* sequence, const char* argument) c
 
 Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument) const {
   require<TypeError>(type != DType::kOther, argument, " cannot be allocated with an unknown dtype");
-  const Object size = Object::steal(PyTuple_New(sizes.ndim()));
-  for (int dim = 0; dim < sizes.ndim(); ++dim) PyTuple_SetItem(size.get(), dim, make_int(sizes[dim]).release());
-  // The exchange API's own allocator is slower, and its tensors cannot be resized.
+  // The exchange API's own allocator is slower than `new_empty`, and its tensors cannot be resized. torch parses
+  // separate sizes a third faster than a tuple of them, which only a scalar needs.
+  const Object args = Object::steal(PyTuple_New(1 + std::max(sizes.ndim(), 1)));
+  PyTuple_SetItem(args.get(), 0, Object(object_).release());
+  if (sizes.ndim() == 0) PyTuple_SetItem(args.get(), 1, make_tuple().release());
+  for (int dim = 0; dim < sizes.ndim(); ++dim) PyTuple_SetItem(args.get(), 1 + dim, make_int(sizes[dim]).release());
   PyObject* keywords = type == dtype ? nullptr : framework_->dtype_keywords[static_cast<int>(type)].get();
-  PyObject* tensor = PyObject_Call(framework_->new_empty.get(), make_tuple(object_, size).get(), keywords);
+  PyObject* tensor = PyObject_Call(framework_->new_empty.get(), args.get(), keywords);
   return {Object::steal(tensor), *framework_, argument};
 }
 
@@ -124,7 +127,7 @@ int Tensor::cpu_threads() const {
   return static_cast<int>(to_int(count.get(), "the thread count"));
 }
 
-void Tensor::mark_modified() const { call(framework_->bump_version, object_); }
+void Tensor::mark_modified() const { call(framework_->bump_version, framework_->is_torch() ? make_tuple(object_) : object_); }
 
 Workspace::Workspace(const Tensor& like, size_t bytes) {
   if (bytes == 0) return;

@@ -32,9 +32,13 @@ class Guarded:
         # Detached, so that autograd does not treat it as a view.
         self.tensor = rows.detach()
 
-    def check(self):
+    def overwritten(self):
+        """The number of guard bytes that have changed, as a tensor, so that the host does not wait."""
         guards = torch.cat([guard.flatten().contiguous().view(torch.uint8) for guard in self._guards if guard.numel()])
-        changed = int((guards != self._poison).sum())
+        return (guards != self._poison).sum()
+
+    def check(self):
+        changed = int(self.overwritten())
         assert changed == 0, f"{changed} bytes written outside a {self.tensor.dtype} {list(self.tensor.shape)}"
 
 
@@ -44,8 +48,10 @@ class guarded_allocations(TorchFunctionMode):
     The bindings allocate that way. Calls that go through ``torch.ops`` are not seen.
     """
 
-    def __init__(self):
+    def __init__(self, check=True):
+        """With ``check`` false, the caller checks ``allocations``."""
         super().__init__()
+        self._check = check
         self.allocations = []
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
@@ -58,7 +64,7 @@ class guarded_allocations(TorchFunctionMode):
 
     def __exit__(self, kind, error, traceback):
         super().__exit__(kind, error, traceback)
-        if error is None:
+        if error is None and self._check:
             for allocation in self.allocations:
                 allocation.check()
 

@@ -27,15 +27,13 @@ def needs_dispatcher(tensor: Tensor, differentiable: bool = True) -> bool:
     ``differentiable`` in ``tensor`` and autograd is recording. The dispatcher costs more than a kernel launch.
     """
     torch = sys.modules.get("torch")
-    if torch is None or not isinstance(tensor, torch.Tensor):
+    if torch is None:
         return False
-    return bool(
-        torch.compiler.is_compiling()
-        or (differentiable and tensor.requires_grad and torch.is_grad_enabled())
-        or (type(tensor) is not torch.Tensor and type(tensor) is not torch.nn.Parameter)
-        or tensor.is_meta
-        or torch._C._len_torch_dispatch_stack()
-    )
+    if type(tensor) is not torch.Tensor and type(tensor) is not torch.nn.Parameter:
+        return isinstance(tensor, torch.Tensor)
+    if torch.compiler.is_dynamo_compiling() or torch._C._len_torch_dispatch_stack() or tensor.is_meta:
+        return True
+    return differentiable and tensor.requires_grad and torch.is_grad_enabled()
 
 
 def needs_paddle_gradient(tensor: Tensor) -> bool:

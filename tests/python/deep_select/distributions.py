@@ -1,0 +1,135 @@
+"""Rows that are hard to select from, and layouts that are hard to read."""
+
+import functools
+import math
+
+import torch
+
+from tests.python.deep_select.oracle import Rows
+from tests.support.memory import bits
+
+VECTOR_BYTES = 16
+
+
+def _random_bits(like):
+    row = torch.empty_like(like)
+    bits(row).random_(-(2 ** (8 * like.element_size() - 1)), None)
+    return row.masked_fill(row.isnan(), math.inf)
+
+
+def _subnormal(like):
+    row = torch.empty_like(like)
+    bits(row).random_(0, 100)
+    return torch.where(like > 0, row, -row)
+
+
+def _ramp(like):
+    return torch.arange(len(like), device=like.device)
+
+
+def _chance(like, probability):
+    return torch.rand(len(like), device=like.device) < probability
+
+
+def _with_nan(row, column, negative=False):
+    row = row.clone()
+    bits(row)[column : column + 1] = -1 if negative else 2 ** (8 * row.element_size() - 1) - 1
+    return row
+
+
+@functools.cache
+def _sampled_columns(width, per_vector, stretches):
+    """The columns that kernels/topk/gpu/sample.cuh samples from an aligned row. Keep the two in step."""
+    population = width // per_vector
+    length = population // stretches
+    vectors = set()
+    for stretch in range(stretches):
+        mixed = (stretch + 1) * 0x9E3779B9 % 2**32
+        place = stretch * length + ((mixed ^ mixed >> 15) * 0x85EBCA6B % 2**32 * length >> 32)
+        vectors.update(range(place // 4 * 4, min(place // 4 * 4 + 4, population)))
+    return (torch.tensor(sorted(vectors), dtype=torch.int64)[:, None] * per_vector + torch.arange(per_vector)).flatten()
+
+
+def _ambush(like, stretch_counts, lift):
+    """Only what is sampled is lifted or lowered, so the guessed threshold is far too high or far too low."""
+    per_vector = VECTOR_BYTES // like.element_size()
+    columns = torch.cat([_sampled_columns(len(like), per_vector, count) for count in stretch_counts]).to(like.device)
+    return like.index_put((columns,), like[columns] + lift)
+
+
+_STRETCH_COUNTS = (32, 64, 128, 256, 512, 1024)
+
+# Each takes a row of normal noise, in the wanted dtype and on the wanted device.
+FINITE = {
+    "normal": lambda x: x,
+    "constant": lambda x: torch.full_like(x, 1.5),
+    "all -inf": lambda x: torch.full_like(x, -math.inf),
+    "ascending": lambda x: x.sort().values,
+    "descending": lambda x: x.sort(descending=True).values,
+    "few values": lambda x: x.round(),
+    "negative": lambda x: -x.abs() - 1,
+    "narrow": lambda x: 1 + 1e-3 * x.float(),
+    "one octave": lambda x: 1 + 0.245 * torch.rand(len(x), device=x.device),
+    "one bump": lambda x: x + 4 * torch.exp(-(((_ramp(x) - 0.7 * len(x)) / 300) ** 2)),
+    "late winners": lambda x: x + 100 * (_ramp(x) >= len(x) - 300),
+    "mostly -inf": lambda x: x.masked_fill(~_chance(x, 30 / len(x)), -math.inf),
+    "mostly zero": lambda x: x.abs() * _chance(x, 0.012),
+    "signed zeros": lambda x: x * 0,
+    "infinities": lambda x: x.masked_fill(x > 1, math.inf).masked_fill(x < -1, -math.inf),
+    "subnormal": _subnormal,
+    "random bits": _random_bits,
+    "wide range": lambda x: torch.exp(3 * x.float()),
+    "spikes every 64": lambda x: x + 50 * (_ramp(x) % 64 == 0),
+    "spikes every 1024": lambda x: x + 50 * (_ramp(x) % 1024 < 32),
+    "sawtooth": lambda x: _ramp(x) % 509,
+    "sample too low": functools.partial(_ambush, stretch_counts=_STRETCH_COUNTS, lift=-20),
+    **{
+        f"sample of {count} too high": functools.partial(_ambush, stretch_counts=[count], lift=20)
+        for count in _STRETCH_COUNTS
+    },
+}
+WITH_NAN = {
+    "NaN first": lambda x: _with_nan(x, 0),
+    "-NaN inside": lambda x: _with_nan(x, len(x) * 3 // 5, negative=True),
+    "NaN last": lambda x: _with_nan(x, len(x) - 1),
+    "mostly NaN": lambda x: x.masked_fill(_chance(x, 0.9), math.nan),
+}
+DISTRIBUTIONS = FINITE | WITH_NAN
+
+
+def draw(names, width, dtype, device):
+    """One row of each named distribution."""
+    noise = torch.randn(len(names), width, device=device).to(dtype)
+    if width == 0:
+        return noise
+    return torch.stack([DISTRIBUTIONS[name](row).to(dtype) for name, row in zip(names, noise, strict=True)])
+
+
+def embed(matrix, offset=0, row_stride=None):
+    """A copy that starts ``offset`` elements past an aligned address, with NaN before, after and between the rows."""
+    count, width = matrix.shape
+    row_stride = (width // 8 + 1) * 8 if row_stride is None else row_stride
+    memory = matrix.new_full((64 + offset + count * row_stride + 64,), math.nan)
+    copy = memory.as_strided(matrix.shape, (row_stride, 1), 64 + offset)
+    bits(copy).copy_(bits(matrix))
+    return copy
+
+
+def hostile_rows(width, dtype, device, names=tuple(DISTRIBUTIONS)):
+    """Every distribution, in aligned rows."""
+    return Rows(embed(draw(names, width, dtype, device)), labels=names)
+
+
+def windowed_rows(width, dtype, device, names=tuple(DISTRIBUTIONS)):
+    """Every distribution, at every alignment, in windows of all lengths with NaN or +inf right outside."""
+    matrix = draw(names, width, dtype, device)
+    count = len(names)
+    length = (width + 1) ** torch.rand(count, device=device)
+    length = torch.where(_chance(length, 0.5), length - 1, width + 1 - length).long()
+    begin = ((width - length) * torch.rand(count, device=device)).long()
+    end = begin + length
+    columns = torch.arange(width, device=device)
+    outside = (columns < begin[:, None]) | (columns >= end[:, None])
+    intruder = torch.where(_chance(length, 0.5), math.nan, math.inf).to(dtype)
+    matrix = torch.where(outside, intruder[:, None], matrix)
+    return Rows(embed(matrix, offset=1, row_stride=width + 1 + width % 2), begin, end.int(), labels=names)

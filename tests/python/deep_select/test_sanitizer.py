@@ -1,0 +1,48 @@
+"""A few launches of every variant, for compute-sanitizer. docs/topk.md has the command.
+
+Inputs and expected results are made on the CPU, so the sanitizer sees hardly any kernel but ours.
+"""
+
+import functools
+
+import pytest
+import torch
+
+import deep_select
+from deep_select import _variants
+from tests.python.deep_select.distributions import draw, windowed_rows
+from tests.python.deep_select.oracle import DTYPES, ORDERS, Call, Rows
+from tests.support.gpu import HAS_GPU, requires_gpu
+
+SHORT = ("normal", "constant", "few values", "mostly NaN")
+LONG = ("normal", "constant", "sample too low", *(f"sample of {count} too high" for count in (64, 128, 256)))
+
+
+@functools.cache
+def calls(dtype):
+    torch.manual_seed(0)
+    short = windowed_rows(1001, dtype, "cpu", SHORT)
+    calls = [Call(short, 100, abort_when_nan_found=False, **ORDERS[order]) for order in ("index", "value")]
+    if dtype is not torch.float16:
+        # Too long for the shared memory of one block or two.
+        long = Rows(draw(LONG, 300_000 // dtype.itemsize, dtype, "cpu"), labels=LONG)
+        calls.append(Call(long, 512, sorted=dtype is torch.float32))
+    return calls
+
+
+@requires_gpu
+@pytest.mark.parametrize("variant", _variants.names(_variants.gpu()) if HAS_GPU else ["none"])
+def test_variant(variant):
+    launches = 0
+    for dtype in DTYPES:
+        for call in calls(dtype):
+            rows = call.rows
+            input, begin, end = (x if x is None else x.contiguous().cuda() for x in (rows.input, rows.begin, rows.end))
+            try:
+                with _variants.forced(variant):
+                    values, indices = deep_select.topk(input, call.k, begin=begin, end=end, **call.options)
+            except _variants.UnservedError:
+                continue
+            call.verify(values.cpu(), indices.cpu())
+            launches += 1
+    assert launches > 0
