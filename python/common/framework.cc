@@ -42,7 +42,8 @@ const Framework* load(const Supported& entry, const Object& module, const Object
     framework->get_num_threads = module.attr("get_num_threads");
     // The public function only forwards to this one, and more than doubles its cost.
     framework->bump_version = module.attr("_C").optional_attr("_increment_version");
-    if (!framework->bump_version) framework->bump_version = module.attr("autograd").attr("graph").attr("increment_version");
+    if (!framework->bump_version)
+      framework->bump_version = module.attr("autograd").attr("graph").attr("increment_version");
   } else {
     framework->bump_version = tensor_type.attr("_bump_inplace_version");
   }

@@ -37,7 +37,8 @@ double to_double(PyObject* object, const char* name) {
 bool to_bool(PyObject* object, const char* name) {
   if (PyBool_Check(object)) return object == Py_True;
   // 0, 1 and NumPy's bool are flags too. Anything else is more likely a misplaced argument, such as torch.topk's `dim`.
-  const bool is_flag = PyLong_Check(object) ? PyLong_AsUnsignedLong(object) <= 1 : type_name(object).starts_with("bool");
+  const bool is_flag =
+      PyLong_Check(object) ? PyLong_AsUnsignedLong(object) <= 1 : type_name(object).starts_with("bool");
   if (!is_flag) wrong_type(object, name, "a bool");
   return PyObject_IsTrue(object) == 1;
 }

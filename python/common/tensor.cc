@@ -127,7 +127,9 @@ int Tensor::cpu_threads() const {
   return static_cast<int>(to_int(count.get(), "the thread count"));
 }
 
-void Tensor::mark_modified() const { call(framework_->bump_version, framework_->is_torch() ? make_tuple(object_) : object_); }
+void Tensor::mark_modified() const {
+  call(framework_->bump_version, framework_->is_torch() ? make_tuple(object_) : object_);
+}
 
 Workspace::Workspace(const Tensor& like, size_t bytes) {
   if (bytes == 0) return;

@@ -31,9 +31,9 @@ void copy_unless(bool (*fits)(const TensorView&), std::optional<Tensor>& tensor)
 
 // Returns (values or None, indices, plain columns or None).
 Object select(PyObject* const* args) {
-  const auto [input_object, k, sorted, begin_object, end_object, indices_type, sorted_index, output_object, offset_object,
-              index_fill, value_fill, return_value, abort_on_nan, page_table_object, page_size, return_columns] =
-      *reinterpret_cast<PyObject* const(*)[kArgumentCount]>(args);
+  const auto [input_object, k, sorted, begin_object, end_object, indices_type, sorted_index, output_object,
+              offset_object, index_fill, value_fill, return_value, abort_on_nan, page_table_object, page_size,
+              return_columns] = *reinterpret_cast<PyObject* const(*)[kArgumentCount]>(args);
   Tensor input(input_object, "input");
   auto begin = input.optional_sibling(begin_object, "begin");
   auto end = input.optional_sibling(end_object, "end");
@@ -46,7 +46,8 @@ Object select(PyObject* const* args) {
       .sorted = to_bool(sorted, "sorted"),
       .begin = view_or_null(begin),
       .end = view_or_null(end),
-      .indices_type = indices_type == Py_None ? std::optional<DType>() : input.framework().to_dtype(indices_type, "indices_type"),
+      .indices_type =
+          indices_type == Py_None ? std::optional<DType>() : input.framework().to_dtype(indices_type, "indices_type"),
       .sorted_index = to_bool(sorted_index, "sorted_index"),
       .output_idx = view_or_null(output),
       .output_idx_offset = view_or_null(offset),

@@ -76,7 +76,8 @@ void bind_diagnostics(py::module_& module) {
   module.def("plan", [](const Device& device, int value_type, int64_t rows, int32_t width, int32_t k, int order,
                         bool ragged, bool values) {
     const topk::gpu::Plan plan = plan_call(imagine_problem(static_cast<topk::ValueType>(value_type), rows, width, k,
-                                                           static_cast<topk::Order>(order), ragged, values), device);
+                                                           static_cast<topk::Order>(order), ragged, values),
+                                           device);
     return std::pair(std::string(plan.variant), plan.workspace_bytes);
   });
 }

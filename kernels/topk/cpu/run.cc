@@ -29,7 +29,8 @@ class ValueOrder {
   std::span<const int32_t> operator()(const Selector& selector) {
     pairs_.resize(selector.size());
     columns_.resize(selector.size());
-    for (int64_t i = 0; i < selector.size(); ++i) pairs_[i] = -int64_t{selector.keys()[i]} << 32 | selector.columns()[i];
+    for (int64_t i = 0; i < selector.size(); ++i)
+      pairs_[i] = -int64_t{selector.keys()[i]} << 32 | selector.columns()[i];
     std::sort(pairs_.begin(), pairs_.end());
     std::copy(pairs_.begin(), pairs_.end(), columns_.begin());  // keeps the low halves
     return columns_;
