@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/common/parallel_for.h"
+#include "kernels/moe/cpu/kernels.h"
+
+namespace deep_select::moe::cpu {
+namespace {
+
+float read(const TileArgs& args, const Tile& tile, DType dtype, int row, int column) {
+  const int64_t i = (int64_t{tile.row} * kBlock + row) * args.width + tile.column * kBlock + column;
+  if (dtype != DType::kFloat8E4M3) return AnyFloats{const_cast<void*>(tile.matrix.input), dtype}.load(i);
+  const float value = from_float8(static_cast<const Float8*>(tile.matrix.input)[i]) * *args.input_scale(tile, row);
+  return to_float(from_float<BFloat16>(value));
+}
+
+template <TileMode Mode>
+void quantize_tile(const TileArgs& args, const Tile& tile, DType dtype) {
+  constexpr bool kTransposed = Mode != TileMode::kWhole;
+  const int columns = std::min(kBlock, args.width - tile.column * kBlock);
+
+  // Both are indexed by the row of the output.
+  float values[kBlock][kBlock], largest[kBlock] = {};
+  for (int row = 0; row < kBlock; ++row) {
+    for (int column = 0; column < columns; ++column) {
+      const int line = kTransposed ? column : row;
+      const float value = values[line][kTransposed ? row : column] = read(args, tile, dtype, row, column);
+      largest[line] = larger_magnitude(largest[line], value);
+    }
+  }
+  if (Mode != TileMode::kColumnsTransposed) {
+    std::ranges::fill(largest, std::accumulate(largest, largest + kBlock, 0.0f, larger_magnitude));
+  }
+
+  const int64_t stride = kTransposed ? int64_t{tile.matrix_rows} * kBlock : args.width;
+  const int64_t down = kTransposed ? tile.column : tile.row, across = kTransposed ? tile.row : tile.column;
+  Float8* codes = tile.matrix.codes + (down * stride + across) * kBlock;
+  for (int line = 0; line < columns; ++line) {
+    const float multiplier = args.rule.multiplier(largest[line]);
+    for (int i = 0; i < kBlock; ++i) codes[line * stride + i] = to_float8(values[line][i] * multiplier);
+    args.store_scale<Mode>(tile, line, 1.0f / multiplier);
+  }
+}
+
+}  // namespace
+
+void tile_quantize(TileMode mode, DType dtype, const TileArgs& args, int threads) {
+  const auto run_tile = mode == TileMode::kColumnsTransposed ? quantize_tile<TileMode::kColumnsTransposed>
+                        : mode == TileMode::kWhole           ? quantize_tile<TileMode::kWhole>
+                                                             : quantize_tile<TileMode::kWholeTransposed>;
+  const auto run_tiles = [&](int64_t first, int64_t last) {
+    for (int64_t number = first; number < last; ++number) run_tile(args, args.tile(number), dtype);
+  };
+  parallel_for(args.tiles(), 1, run_tiles, threads);
+}
+
+}  // namespace deep_select::moe::cpu
