@@ -1,0 +1,86 @@
+// Lists the winners of a cut in column order. Prefix sums place them, so ties go to the lowest column and every run
+// gives the same bytes.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/block_scan.cuh"
+#include "kernels/topk/gpu/cut.cuh"
+
+namespace deep_select::topk::gpu {
+
+// Places items that beat a cut or tie with it, over several rounds of at most 65,535 items.
+template <int kThreads>
+class Placer {
+ public:
+  struct Place {
+    uint32_t slot;  // of this thread's first winner
+    uint32_t ties;  // that this thread may still take
+  };
+
+  __device__ __forceinline__ Placer(BlockScan<kThreads>& scan, uint32_t ties) : scan_(scan), ties_(ties) {}
+
+  __device__ __forceinline__ Place place(uint32_t better, uint32_t tied) {
+    const Prefix prefix = scan_.over_threads(better | tied << 16);
+    const uint32_t taken_before = min(prefix.before >> 16, ties_), taken = min(prefix.total >> 16, ties_);
+    const Place place = {placed_ + (prefix.before & 0xFFFF) + taken_before, ties_ - taken_before};
+    placed_ += (prefix.total & 0xFFFF) + taken;
+    ties_ -= taken;
+    return place;
+  }
+
+  __device__ __forceinline__ uint32_t placed() const { return placed_; }
+
+ private:
+  BlockScan<kThreads>& scan_;
+  uint32_t ties_;
+  uint32_t placed_ = 0;
+};
+
+// Calls emit(n, element) for the block's n-th winner, and returns their number.
+template <class F, int kAtOnce, int kThreads, class Source, class Emit>
+__device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut, BlockScan<kThreads>& scan,
+                                            Emit emit) {
+  // A thread takes a run of vectors, with one bit for each of their elements.
+  constexpr int kLongestRun = 32 / F::kPerVector;
+  const int run = min((source.size() + kThreads - 1) / kThreads, kLongestRun);
+  const uint32_t bar = F::word_of(cut.rank);
+  Placer<kThreads> placer(scan, cut.ties);
+
+#pragma unroll 1
+  for (int round = 0; round < source.size(); round += run * kThreads) {
+    const int first = round + threadIdx.x * run;
+    uint32_t better = 0, tied = 0;
+#pragma unroll
+    for (int i = 0; i < kLongestRun; ++i) {
+      if (i > 0 && i >= run) break;
+      const uint4 vector = source.load(min(first + i, source.size() - 1));
+      better += F::template mask_above<false>(vector, bar) << (i * F::kPerVector);
+      tied += F::template mask_above<true>(vector, bar) << (i * F::kPerVector);
+    }
+    const uint32_t in_source = __funnelshift_lc(~0u, 0, min(max(source.size() - first, 0), run) * F::kPerVector);
+    tied = (tied ^ better) & in_source;
+    better &= in_source;
+
+    auto [slot, ties] = placer.place(__popc(better), __popc(tied));
+    if (ties == 0) tied = 0;
+#pragma unroll 1
+    while (uint32_t(__popc(tied)) > ties) tied ^= 0x80000000u >> __clz(tied);
+
+    // Several winners a turn, since finding a bit takes far longer than clearing one.
+    uint32_t winners = better | tied;
+#pragma unroll 1
+    for (; winners != 0; slot += kAtOnce) {
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        const uint32_t rest = winners & (winners - 1);
+        const uint32_t element = uint32_t(first) * F::kPerVector + (31 - __clz(winners ^ rest));
+        if (winners != 0) emit(slot + i, element);
+        winners = rest;
+      }
+    }
+  }
+  return placer.placed();
+}
+
+}  // namespace deep_select::topk::gpu

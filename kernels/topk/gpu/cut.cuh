@@ -1,0 +1,85 @@
+// Radix selection: finds the rank of a team's k-th best element, by histograms over an ever smaller range of ranks.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/block_scan.cuh"
+#include "kernels/topk/gpu/histogram.cuh"
+
+namespace deep_select::topk::gpu {
+
+struct Goal {
+  uint32_t k;
+  uint32_t slack = 0;    // the cut may let this many more elements through, if that saves a pass
+  uint32_t padding = 0;  // elements of -inf in front of the real ones
+};
+
+// A block's winners are its elements better than `rank`, and its first `ties` elements at `rank`.
+struct Cut {
+  // Two ranks that no number has stand for the searches that fail.
+  static constexpr uint32_t kNan = 0, kTooFew = ~0u;
+
+  uint32_t rank;
+  uint32_t ties = 0;
+  int32_t first_slot = 0;  // the number of winners in the members before this one
+};
+
+template <class F, int kThreads>
+class CutFinder {
+ public:
+  struct Storage {
+    Histogram histogram;
+    Found found;
+  };
+
+  // A barrier must come before the first search.
+  __device__ __forceinline__ explicit CutFinder(Storage& storage) : storage_(storage) {
+    storage.histogram.template clear<kThreads>();
+  }
+
+  // Every thread of every member calls this. `bins` are the first, and must be coarse.
+  template <class Source, class Team>
+  __device__ __forceinline__ Cut find(const Source& source, Goal goal, Bins bins, Team& team,
+                                      BlockScan<kThreads>& scan) {
+    // The k-th element is in [best, worst]. `better` counts the elements before that range.
+    uint32_t best = F::kFirstRank, worst = F::kWorstRank;
+    Prefix better = {0, 0};
+    while (true) {
+      const bool nan = __syncthreads_or(storage_.histogram.template count<F, kThreads>(source, bins));
+      const Prefix uncounted = Histogram::is_coarse<F>(bins) ? Prefix{0, 0} : better;
+      team.search(storage_.histogram, goal.k - uncounted.total, nan, scan, storage_.found);
+      __syncthreads();
+      const Found found = storage_.found;
+      if (found.nan) return {Cut::kNan};
+
+      const uint32_t reach = worst - bins.start;
+      if (found.bin > 0) {
+        best = bins.start + (found.bin << bins.shift);
+        better = {uncounted.before + found.better_in_earlier_members, uncounted.total + found.better};
+      }
+      if (found.bin < kBins) {
+        worst = bins.start + min(reach, ((found.bin + 1) << bins.shift) - 1);
+        // A range that wins as a whole needs no further split, unless it reaches -inf and so may hold padding.
+        const bool wins_whole = uncounted.total + found.through <= goal.k + goal.slack && worst != F::kWorstRank;
+        if (best == worst || wins_whole) {
+          return cut_at(worst, goal, better, uncounted.before + found.through_in_earlier_members);
+        }
+      } else if (reach >> bins.shift < kBins) {
+        return {Cut::kTooFew};
+      }
+      bins = Bins::covering(best, worst);
+    }
+  }
+
+ private:
+  // Padding ties with a real -inf and comes before it. A cut there takes the padding too, into slots below zero.
+  static __device__ __forceinline__ Cut cut_at(uint32_t rank, Goal goal, Prefix better, uint32_t through_before) {
+    const uint32_t padding = rank == F::kWorstRank ? goal.padding : 0;
+    const uint32_t ties = goal.k - better.total + padding, taken = min(through_before - better.before, ties);
+    return {rank, ties - taken, int32_t(better.before + taken - padding)};
+  }
+
+  Storage& storage_;
+};
+
+}  // namespace deep_select::topk::gpu

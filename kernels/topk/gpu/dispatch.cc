@@ -1,0 +1,83 @@
+#include "kernels/topk/gpu/dispatch.h"
+
+#include <algorithm>
+
+#include "kernels/common/errors.h"
+#include "kernels/common/runtime.h"
+#include "kernels/topk/gpu/fit.h"
+#include "kernels/topk/gpu/rule.h"
+#include "kernels/topk/gpu/topk_grid.h"
+
+namespace deep_select::topk::gpu {
+namespace {
+
+using topk_grid::entries;
+using topk_grid::Entry;
+
+// For each entry, its name at each cluster size.
+const std::vector<std::string>& names_of(size_t entry) {
+  static const auto* const names = [] {
+    auto* all = new std::vector<std::vector<std::string>>;
+    for (const Entry& e : entries()) {
+      std::vector<std::string>& own = all->emplace_back(1, std::string(e.name));
+      for (int size = 2; splits_rows(e.row.role) && size <= kMaxClusterSize; size *= 2) {
+        own.push_back(concat(e.name, "/", size));
+      }
+    }
+    return all;
+  }();
+  return (*names)[entry];
+}
+
+std::optional<Plan> plan_entry(const Problem& problem, const Device& device, size_t entry, int log_cluster_size) {
+  const topk_grid::Row& row = entries()[entry].row;
+  const std::optional<Sizes> sizes = fit(problem, device, row, log_cluster_size);
+  if (!sizes) return std::nullopt;
+  return Plan{names_of(entry)[log_cluster_size], workspace_bytes(problem, row), entry, *sizes};
+}
+
+template <class Visit>
+void for_each_variant(const Device& device, Visit visit) {
+  for (size_t entry = 0; entry < entries().size(); ++entry) {
+    if (!kernel_grid::runs_on(entries()[entry], device.compute_capability)) continue;
+    const int sizes = std::min<int>(names_of(entry).size(), max_log_cluster_size(device) + 1);
+    for (int log_size = 0; log_size < sizes; ++log_size) visit(names_of(entry)[log_size], entry, log_size);
+  }
+}
+
+}  // namespace
+
+Plan plan(const Problem& problem, const Device& device) {
+  for (const Choice choice : preferences(problem, device)) {
+    const Entry* entry = kernel_grid::best(entries(), device.compute_capability,
+                                           [&](const Entry& e) { return e.row.role == choice.role; });
+    if (entry == nullptr) continue;
+    if (auto found = plan_entry(problem, device, entry - entries().data(), choice.log_cluster_size)) return *found;
+  }
+  throw RuntimeError(kernel_grid::unsupported_gpu_message("deep_select", device.compute_capability, entries()));
+}
+
+std::optional<Plan> plan_variant(const Problem& problem, const Device& device, std::string_view variant) {
+  bool exists = false;
+  std::optional<Plan> found;
+  for_each_variant(device, [&](const std::string& name, size_t entry, int log_cluster_size) {
+    if (name != variant) return;
+    exists = true;
+    found = plan_entry(problem, device, entry, log_cluster_size);
+  });
+  require(exists, "there is no variant named ", variant, " for ", device);
+  return found;
+}
+
+std::vector<std::string> variants(const Device& device) {
+  std::vector<std::string> names;
+  for_each_variant(device, [&](const std::string& name, size_t, int) { names.push_back(name); });
+  return names;
+}
+
+void launch(const Plan& plan, const Problem& problem, void* workspace, void* stream) {
+  const Args args = {problem, plan.sizes, static_cast<uint64_t*>(workspace)};
+  check_cuda(entries()[plan.entry].launch(args, static_cast<kernel_grid::Stream>(stream)), "launching top-k");
+}
+
+}  // namespace deep_select::topk::gpu

@@ -1,0 +1,23 @@
+// Sizes a kernel's stash and prefetches for one problem.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "kernels/common/device.h"
+#include "kernels/topk/gpu/args.h"
+#include "kernels/topk/gpu/topk_grid.h"
+
+namespace deep_select::topk::gpu {
+
+inline bool is_ragged(const Problem& problem) { return problem.begin.data || problem.end.data; }
+
+// The most vectors that a row's window can touch.
+int vectors_per_row(const Problem& problem);
+
+// Nothing if shared memory cannot hold what this row of the grid needs.
+std::optional<Sizes> fit(const Problem& problem, const Device& device, const topk_grid::Row& row, int log_cluster_size);
+
+size_t workspace_bytes(const Problem& problem, const topk_grid::Row& row);
+
+}  // namespace deep_select::topk::gpu

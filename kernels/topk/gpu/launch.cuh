@@ -1,0 +1,45 @@
+// The launchers that the grids instantiate.
+#pragma once
+
+#include "kernels/common/host_device.h"
+#include "kernels/common/launch.cuh"
+#include "kernels/topk/gpu/multipass_kernel.cuh"
+#include "kernels/topk/gpu/stash_kernel.cuh"
+
+namespace deep_select::topk::gpu {
+
+template <class Config, ValueType kType>
+cudaError_t launch_typed(const Args& args, cudaStream_t stream) {
+  constexpr int64_t kMaxGridHeight = 65535;
+  const int64_t depth = ceil_div(args.problem.rows, kMaxGridHeight);
+  const int cluster_size = 1 << args.sizes.log_cluster_size;
+  const LaunchConfig config = {
+      .grid = dim3(cluster_size, ceil_div(args.problem.rows, depth), depth),
+      .block = Config::threads,
+      .shared_bytes = static_cast<size_t>(args.sizes.shared.bytes),
+      .stream = stream,
+      .cluster_size = cluster_size > 1 ? cluster_size : 0,
+      // Decided by the code, not by the GPU: older code has no wait in it, even when its PTX runs on a new GPU.
+      .dependent_launch = Config::arch.capability >= 90,
+  };
+  if constexpr (Config::role == Role::kMultipass) {
+    return launch_kernel<topk_multipass_kernel<Config, kType>>(config, args);
+  } else {
+    return launch_kernel<topk_stash_kernel<Config, kType>>(config, args);
+  }
+}
+
+template <class Config>
+cudaError_t launch_topk(const Args& args, cudaStream_t stream) {
+  switch (args.problem.value_type) {
+    case ValueType::kBFloat16:
+      return launch_typed<Config, ValueType::kBFloat16>(args, stream);
+    case ValueType::kFloat16:
+      return launch_typed<Config, ValueType::kFloat16>(args, stream);
+    case ValueType::kFloat32:
+      return launch_typed<Config, ValueType::kFloat32>(args, stream);
+  }
+  return cudaErrorInvalidValue;
+}
+
+}  // namespace deep_select::topk::gpu

@@ -1,0 +1,81 @@
+// The instructions that neither CUDA C++ nor CuTe offers. Hints do nothing where the architecture lacks them.
+#pragma once
+
+#include <cstdint>
+
+namespace deep_select::topk::gpu::ptx {
+
+// Dependent launch: a kernel may start early, and must not touch global memory before this returns.
+__device__ __forceinline__ void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+__device__ __forceinline__ void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// L2 is where writes land, so a prefetch is safe even while an earlier kernel is still writing the data.
+__device__ __forceinline__ void prefetch(const uint4* vector) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(vector));
+}
+
+// A whole warp calls this.
+__device__ __forceinline__ void prefetch([[maybe_unused]] const uint4* vectors, [[maybe_unused]] int count) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "{ .reg .pred one; elect.sync _|one, 0xffffffff; @one cp.async.bulk.prefetch.L2.global [%0], %1; }" ::"l"(
+          vectors),
+      "r"(count * 16));
+#endif
+}
+
+// Waits for all but the newest groups of asynchronous copies. CuTe's form lets the compiler move loads across it.
+template <int kNewest>
+__device__ __forceinline__ void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kNewest) : "memory");
+}
+
+// Adds one to a shared counter. Lanes that name the same counter cost no more than one does.
+__device__ __forceinline__ void increment(uint32_t shared_address) {
+  asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(shared_address) : "memory");
+}
+
+// Each 16-bit half filled with its own sign bit.
+__device__ __forceinline__ uint32_t spread_signs(uint32_t halves) {
+  uint32_t signs;
+  asm("prmt.b32 %0, %1, 0, 0xBB99;" : "=r"(signs) : "r"(halves));
+  return signs;
+}
+
+// The greater operand, or NaN if either is.
+__device__ __forceinline__ float max_or_nan(float a, float b) {
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+
+// Stores into another block of the cluster, and counts the bytes on that block's barrier.
+__device__ __forceinline__ void send(uint32_t remote_address, uint32_t value, uint32_t remote_barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(remote_address),
+               "r"(value), "r"(remote_barrier)
+               : "memory");
+}
+
+__device__ __forceinline__ void send(uint32_t remote_address, uint4 value, uint32_t remote_barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+                   remote_address),
+               "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(remote_barrier)
+               : "memory");
+}
+
+__device__ __forceinline__ void send(uint32_t remote_address, uint64_t value, uint32_t remote_barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(remote_address),
+               "l"(value), "r"(remote_barrier)
+               : "memory");
+}
+
+}  // namespace deep_select::topk::gpu::ptx

@@ -1,0 +1,21 @@
+// Which kernel suits a shape. Every choice gives the same results, so this is about speed alone.
+#pragma once
+
+#include <array>
+
+#include "kernels/common/device.h"
+#include "kernels/topk/gpu/args.h"
+
+namespace deep_select::topk::gpu {
+
+struct Choice {
+  Role role;
+  int log_cluster_size = 0;
+};
+
+int max_log_cluster_size(const Device& device);
+
+// Best first. The planner takes the first that was built and that fits; the last one fits everything.
+std::array<Choice, 4> preferences(const Problem& problem, const Device& device);
+
+}  // namespace deep_select::topk::gpu
