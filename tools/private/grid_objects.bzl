@@ -44,7 +44,7 @@ def _grid_objects_impl(ctx):
     ctx.actions.write(table, table_source(spec, instances, archs))
     files = depset([table], transitive = [library[OutputGroupInfo].pic_objects for library in libraries])
     if not instances:
-        return [DefaultInfo(files = files), KernelsInfo(grids = depset())]
+        return [DefaultInfo(files = files), KernelsInfo(grids = depset([struct(archs = ())]))]
 
     expectations = ctx.actions.declare_file(spec.name + ".expect.json")
     ctx.actions.write(expectations, json.encode([

@@ -44,13 +44,12 @@ def _compile(name, spec, instance, copts, ptxasopts, deps, testonly):
         **common
     )
 
-def _names(name, instances):
-    return ["%s.%s" % (name, instance_name(instance)) for instance in instances]
-
-def _selected_libraries(name, instances):
+def _selected_libraries(name, instances, condition):
     libraries = []
     for arch in ARCHS:
-        libraries += when("sm_" + arch, _names(name, [instance for instance in instances if instance.arch == arch]))
+        labels = ["%s.%s" % (name, instance_name(instance)) for instance in instances if instance.arch == arch]
+        if labels:
+            libraries += when(condition + arch, labels)
     return libraries
 
 def kernel_grid(
@@ -127,7 +126,7 @@ def kernel_grid(
         name = name + ".objects",
         checker = CHECKER,
         instances = [json.encode(i) for i in shipped] + when("sweep", [json.encode(i) for i in candidates]),
-        libraries = _selected_libraries(name, shipped) + when("sweep", _names(name, candidates)),
+        libraries = _selected_libraries(name, shipped, "sm_") + _selected_libraries(name, candidates, "sweep_sm_"),
         names = names,
         params = json.encode(params.items()),
         **private

@@ -25,6 +25,10 @@ def _kernels_aspect_impl(target, ctx):
 
 kernels_aspect = aspect(implementation = _kernels_aspect_impl, attr_aspects = _EDGES)
 
+def built(grids):
+    """Those of a depset of grids that have a row for the selected architectures. The others have only `archs`."""
+    return [grid for grid in grids.to_list() if grid.archs]
+
 def linked_grids(target):
     """The grids that a target links, given an attribute with kernels_aspect."""
     return target[_FoundInfo].grids

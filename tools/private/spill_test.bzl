@@ -1,11 +1,13 @@
 """spill_test and kernel_report: the checker, run on a grid or a wheel."""
 
 load(":files.bzl", "command_script", "with_cuda")
-load(":providers.bzl", "kernels_aspect", "linked_grids")
+load(":providers.bzl", "built", "kernels_aspect", "linked_grids")
 
 visibility("//tools/...")
 
 CHECKER = with_cuda(Label("//tools/spill_check"), None)
+
+_SKIP = [Label("@platforms//:incompatible")]
 
 def _command(ctx, grids, files, *options):
     checker = ctx.attr.checker[DefaultInfo]
@@ -18,7 +20,9 @@ def _inspections(grids):
     return [file for grid in grids for file in grid.inspections]
 
 def _spill_test_impl(ctx):
-    grids = linked_grids(ctx.attr.target).to_list()
+    if not linked_grids(ctx.attr.target):
+        fail("\n%s holds no kernel_grid, so there is nothing to gate." % ctx.attr.target.label)
+    grids = built(linked_grids(ctx.attr.target))
     if not grids:
         return command_script(ctx, ["echo", "No row is built for the selected architectures."], ctx.runfiles())
     wheels = [file for file in ctx.files.target if file.extension == "whl"]
@@ -42,12 +46,17 @@ def spill_test(name, target, **kwargs):
         name = name,
         checker = CHECKER,
         target = target,
-        target_compatible_with = with_cuda([], [Label("@platforms//:incompatible")]),
+        # Debug code keeps its variables on the stack.
+        target_compatible_with = select({
+            Label("//:cpu_only"): _SKIP,
+            Label("//tools/config:debug"): _SKIP,
+            "//conditions:default": [],
+        }),
         **({"size": "medium", "timeout": "long"} | kwargs)
     )
 
 def _kernel_report_impl(ctx):
-    grids = depset(transitive = [linked_grids(target) for target in ctx.attr.targets]).to_list()
+    grids = built(depset(transitive = [linked_grids(target) for target in ctx.attr.targets]))
     if not grids:
         return command_script(ctx, ["echo", "No kernel is built for the selected architectures."], ctx.runfiles())
     return _command(ctx, grids, _inspections(grids), "--report-only")

@@ -4,7 +4,7 @@ load("//tools/config:archs.bzl", "dotted")
 load("//tools/config:flags.bzl", "FlagInfo")
 load("//tools/config:python.bzl", "PythonInfo")
 load("//tools/config:selected_archs.bzl", "ArchsInfo")
-load(":providers.bzl", "ExtensionInfo", "KernelsInfo")
+load(":providers.bzl", "ExtensionInfo", "KernelsInfo", "built")
 
 visibility("private")
 
@@ -73,7 +73,7 @@ def _wheel_contents_impl(ctx):
     return [
         DefaultInfo(files = depset(staged)),
         OutputGroupInfo(
-            declared = [declared] + [grid.expectations for grid in ctx.attr.extension[KernelsInfo].grids.to_list()],
+            declared = [declared] + [grid.expectations for grid in built(ctx.attr.extension[KernelsInfo].grids)],
             notices = [notices],
         ),
         platform_common.TemplateVariableInfo({"ABI": abi, "PYTHON_TAG": python_tag, "VERSION": version}),
@@ -97,7 +97,7 @@ wheel_contents = rule(
 
 def _gated_wheel_impl(ctx):
     kernels = ctx.attr.extension[KernelsInfo]
-    verdicts = [grid.verdict for grid in kernels.grids.to_list()] if ctx.attr._spill_gate[FlagInfo].value else []
+    verdicts = [grid.verdict for grid in built(kernels.grids)] if ctx.attr._spill_gate[FlagInfo].value else []
     wheel = ctx.actions.declare_file("%s/%s" % (ctx.label.name, ctx.file.wheel.basename))
 
     # A copy that waits for the verdicts, so that a wheel over budget never appears in this folder.

@@ -15,6 +15,7 @@ import zipfile
 from collections import Counter
 from email.message import Message
 from pathlib import Path
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 from packaging.requirements import Requirement
@@ -35,7 +36,7 @@ def headers(name: str) -> Message:
     return email.message_from_bytes(ARCHIVE.read(f"{DIST_INFO}/{name}"))
 
 
-def module() -> ELFFile:
+def module() -> Any:
     return ELFFile(io.BytesIO(ARCHIVE.read(DECLARED["module"])))
 
 

@@ -1,0 +1,35 @@
+import hashlib
+import subprocess
+import sys
+import zipfile
+
+DEMO = "//tests/tools/demo:wheel"
+DEMO_FOLDER = "tests/tools/demo/"
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def member(wheel, suffix):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith(suffix))
+        return archive.read(name)
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def clean_python(folder):
+    """The interpreter of a new virtual environment that has only pip."""
+    run(sys.executable, "-m", "venv", folder)
+    return folder / "bin/python"
+
+
+def write_program(path, script):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)

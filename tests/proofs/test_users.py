@@ -1,0 +1,50 @@
+"""The ways in: pip, a machine without CUDA, and a module that depends on ours."""
+
+import os
+import subprocess
+import sys
+
+from tests.proofs.support import clean_python, member, run
+
+DESCRIBE = """
+import importlib.metadata, importlib.util, deep_select._native, deep_select._build_info as info
+assert importlib.util.find_spec("torch") is None
+print(importlib.metadata.version("deep_select"), *info.CUDA_ARCHS)
+"""
+
+
+def installed(source, tmp_path, *options, **variables):
+    python = clean_python(tmp_path / "venv")
+    run(python, "-m", "pip", "install", *options, source, env=os.environ | variables)
+    return run(python, "-c", DESCRIBE, cwd=tmp_path).split()
+
+
+def test_pip_installs_from_git_with_the_revision(fresh_checkout, tmp_path):
+    revision = fresh_checkout.commit()
+    found = installed(f"git+file://{fresh_checkout.root}", tmp_path, TORCH_CUDA_ARCH_LIST="9.0a")
+    assert found == [f"1.0.0+g{revision}", "9.0a"]
+
+
+def test_pip_installs_from_a_folder_without_git(fresh_checkout, tmp_path):
+    assert installed(fresh_checkout.root, tmp_path, "--config-settings=config=cpu") == ["1.0.0"]
+
+
+def test_pip_names_a_wrong_setting(checkout):
+    command = [sys.executable, "-m", "pip", "wheel", "--config-settings=wheel=topk", checkout.root]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "Unknown wheel 'topk'. Choose from deep_select" in done.stdout + done.stderr
+
+
+def test_cpu_fetches_nothing_of_cuda(fresh_checkout):
+    fresh_checkout.bazel("test", "--config=cpu", "//python/deep_select:wheel_test")
+    fetched = [path.name for path in (fresh_checkout.output_base / "external").iterdir()]
+    assert any("pybind11" in name for name in fetched)
+    assert [name for name in fetched if "cuda_toolkit" in name or "cutlass" in name] == []
+    assert member(fresh_checkout.output("--config=cpu", "//:wheel"), "_build_info.py").endswith(b" = ()\n")
+
+
+def test_another_module_builds_a_gated_wheel(fresh_checkout):
+    fresh_checkout.workspace /= "examples/external_module"
+    result = fresh_checkout.bazel("test", "--@deep_select//:cuda_archs=9.0a", "//...")
+    assert "3 tests pass" in result.stdout
+    assert (len(result.ran("CudaCompile")), len(result.ran("SpillGate"))) == (2, 1)
