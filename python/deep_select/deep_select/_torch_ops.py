@@ -6,11 +6,10 @@ vLLM defines ``deep_select::topk`` itself, so none of ours may have that name.
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from . import _native
 from ._common.torch_library import define
-
-Tensor = torch.Tensor
 
 # The arguments of the binding's `select`, in its order.
 _ARGUMENTS = (

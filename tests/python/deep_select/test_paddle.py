@@ -24,7 +24,7 @@ def to_paddle(value):
 def to_torch(tensor):
     assert isinstance(tensor, paddle.Tensor)
     dtype = getattr(torch, str(tensor.dtype).removeprefix("paddle."))
-    return torch.tensor((tensor.astype("float32") if dtype.is_floating_point else tensor).numpy()).to(dtype)
+    return torch.tensor((tensor.astype("float32") if dtype.is_floating_point else tensor).numpy().copy()).to(dtype)
 
 
 def check(input, k, end=None, **options):
