@@ -16,12 +16,12 @@ ROWS = [
     # These four need no clusters and make do with 99 KB of shared memory, so every architecture has them.
     _row("short", "kShort", threads = 128, blocks_per_sm = 12),
     _row("medium", "kMedium", threads = 256, blocks_per_sm = 6),
-    _row("long", "kLong", threads = 512, blocks_per_sm = 2, loads = 4),
+    _row("long", "kLong", threads = 512, blocks_per_sm = 2, loads = 3),
     dict(_row("multipass", "kMultipass", threads = 512, blocks_per_sm = 2), kernels = ["topk_multipass_kernel"] * 3),
 ] + _in_clusters(
     _row("split_medium", "kSplitMedium", threads = 256, blocks_per_sm = 4),
-    _row("split_long", "kSplitLong", threads = 512, blocks_per_sm = 2, loads = 4),
-    _row("split_wide", "kSplitWide", threads = 1024, blocks_per_sm = 1, loads = 4),
+    _row("split_long", "kSplitLong", threads = 512, blocks_per_sm = 2, loads = 3),
+    _row("split_wide", "kSplitWide", threads = 1024, blocks_per_sm = 1, loads = 3),
 )
 
 # Candidates that --config=sweep adds. They come after ROWS, so only the sweep tool ever runs them.
