@@ -52,8 +52,8 @@ __global__ void __launch_bounds__(kTileThreads<Columns>, Aligned ? Config::min_b
   if constexpr (kMode == TileMode::kWhole) {
     Float8* codes = tile.matrix.codes + matrix_row * args.width + matrix_column;
 #pragma unroll
-    for (int i = 0; i < kPatchRows; ++i) {
-      store_codes<Columns>(step_rows(codes, i, args.width), [&](int j) { return patch.at(i, j) * multiplier; });
+    for (int i = 0; i < kPatchRows; ++i, codes += args.width) {
+      store_codes<Columns>(codes, [&](int j) { return patch.at(i, j) * multiplier; });
     }
   } else {
     // The eight lanes that share these columns take one each, so that no division is done twice.
@@ -76,15 +76,15 @@ __global__ void __launch_bounds__(kTileThreads<Columns>, Aligned ? Config::min_b
       }
     }
 
-    const int height = tile.matrix_rows * kBlock;
-    Float8* codes = tile.matrix.codes + int64_t{matrix_column} * height + matrix_row;
+    const int64_t height = int64_t{tile.matrix_rows} * kBlock;
+    Float8* codes = tile.matrix.codes + matrix_column * height + matrix_row;
 #pragma unroll
-    for (int j = 0; j < Columns; ++j) {
+    for (int j = 0; j < Columns; ++j, codes += height) {
       if constexpr (kMode == TileMode::kColumnsTransposed) {
         multiplier = __shfl_sync(~0u, own_multiplier, j * kAcross + threadIdx.x % kAcross);
       }
       if (matrix_column + j < args.width) {
-        store_codes<kPatchRows>(step_rows(codes, j, height), [&](int i) { return patch.at(i, j) * multiplier; });
+        store_codes<kPatchRows>(codes, [&](int i) { return patch.at(i, j) * multiplier; });
       }
     }
   }

@@ -12,15 +12,6 @@ namespace deep_select::moe {
 
 inline constexpr int kPatchRows = 16;
 
-// first + rows * stride, in one instruction. The compiler would work each row's address out afresh, in seven.
-template <class T>
-__device__ __forceinline__ T* step_rows(T* first, int rows, int stride) {
-  T* row;
-  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(row) : "r"(stride), "r"(static_cast<int>(rows * sizeof(T))), "l"(first));
-  __builtin_assume(__isGlobal(row));
-  return row;
-}
-
 template <class Input, int Columns>
 struct TilePatch {
   static constexpr bool kDecodes = std::is_same_v<Input, Float8>;
@@ -43,13 +34,12 @@ struct TilePatch {
     static_assert(Aligned || Columns == 2, "unaligned rows are read a pair at a time");
     const int first = min(tile.column * kBlock + column, args.width - (Aligned ? Columns : 1));
     const int second = first + 1 < args.width ? 1 : 0;
-    const Input* corner = static_cast<const Input*>(tile.matrix.input) + first;
-    corner += (int64_t{tile.row} * kBlock + row) * args.width;
+    const Input* input = static_cast<const Input*>(tile.matrix.input) + first;
+    input += (int64_t{tile.row} * kBlock + row) * args.width;
 
     RawRow raw[kPatchRows];
 #pragma unroll
-    for (int i = 0; i < kPatchRows; ++i) {
-      const Input* input = step_rows(corner, i, args.width);
+    for (int i = 0; i < kPatchRows; ++i, input += args.width) {
       if constexpr (Aligned) {
         raw[i] = load_packet<kPairs>(reinterpret_cast<const RawPair*>(input));
       } else {
@@ -59,7 +49,7 @@ struct TilePatch {
 #pragma unroll
     for (int i = 0; i < kPatchRows; ++i) {
       if constexpr (kDecodes) {
-        decode(raw[i], *step_rows(args.input_scale(tile, row), i, args.tile_columns()), pairs[i]);
+        decode(raw[i], args.input_scale(tile, row)[i * args.tile_columns()], pairs[i]);
       } else {
 #pragma unroll
         for (int pair = 0; pair < kPairs; ++pair) pairs[i][pair] = raw[i][pair];
