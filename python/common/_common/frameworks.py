@@ -31,7 +31,12 @@ def needs_dispatcher(tensor: Tensor, differentiable: bool = True) -> bool:
         return False
     if type(tensor) is not torch.Tensor and type(tensor) is not torch.nn.Parameter:
         return isinstance(tensor, torch.Tensor)
-    if torch.compiler.is_dynamo_compiling() or torch._C._len_torch_dispatch_stack() or tensor.is_meta:
+    if (
+        torch.compiler.is_dynamo_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+        or tensor.is_meta
+    ):
         return True
     return differentiable and tensor.requires_grad and torch.is_grad_enabled()
 

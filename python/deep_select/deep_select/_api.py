@@ -1,11 +1,16 @@
 """The public functions. An eager call costs little more than a kernel launch, so all checks are in the binding."""
 
 import math
+import sys
 from typing import Any
 
 from . import _native
 from ._common.frameworks import Tensor, framework_of, needs_dispatcher
 from ._gradient import attach_gradient
+
+# A call registers the operators when it needs them, but torch.export.load needs them before any call.
+if hasattr(getattr(sys.modules.get("torch"), "Tensor", None), "__dlpack_c_exchange_api__"):
+    from . import _torch_ops  # noqa: F401
 
 
 def topk(

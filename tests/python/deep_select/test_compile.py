@@ -90,15 +90,25 @@ def test_operators_pass_opcheck(device, function):
         torch.library.opcheck(operator, args)
 
 
-@pytest.mark.parametrize("tracer", ["make_fx", "export"])
-def test_traces_hold_the_call_and_not_its_result(tracer):
-    class Module(torch.nn.Module):
-        def forward(self, input):
-            return deep_select.topk(input, 5, sorted=True)
+class Module(torch.nn.Module):
+    def forward(self, input):
+        return deep_select.topk(input, 5, sorted=True)
 
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("trace", [lambda module, input: make_fx(module)(input), torch.jit.trace], ids=["fx", "jit"])
+def test_traces_hold_the_call_and_not_its_result(trace):
     example, other = torch.randn(2, 3, 40)
-    traced = make_fx(Module())(example) if tracer == "make_fx" else torch.export.export(Module(), (example,)).module()
-    torch.testing.assert_close(traced(other), tuple(other.topk(5)))
+    torch.testing.assert_close(trace(Module(), example)(other), tuple(other.topk(5)))
+
+
+def test_an_exported_program_loads_in_another_process(tmp_path):
+    torch.export.save(torch.export.export(Module(), (torch.randn(3, 40),)), tmp_path / "topk.pt2")
+    check_script(f"""
+        import torch, deep_select
+        input = torch.randn(3, 40)
+        torch.testing.assert_close(torch.export.load("{tmp_path}/topk.pt2").module()(input), tuple(input.topk(5)))
+    """)
 
 
 @pytest.mark.parametrize("mode", [FakeTensorMode, lambda: torch.device("meta")], ids=["fake", "meta"])
