@@ -13,7 +13,7 @@ visibility("//tools/...")
 
 _COPTS = ["-std=c++20", "--compress-mode=size", "-Xfatbin=-compress-all", "--objdir-as-tempdir"]
 
-# A CUTLASS kernel for Hopper or Blackwell takes about this much to compile.
+# Declared as an execution requirement. Bazel 7 schedules only tests by it; see docs/caching.md.
 _COMPILE_MEGABYTES = 2000
 
 def _mode_copts():
