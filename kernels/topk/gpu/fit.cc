@@ -18,7 +18,7 @@ int value_bytes(const Problem& problem) { return problem.value_type == ValueType
 
 int64_t most_winners(const Problem& problem) { return std::min(problem.k, problem.width); }
 
-// The bytes come to more than `limit` if the layout does not fit.
+// Nothing if the layout needs more than `limit` bytes.
 std::optional<SharedLayout> lay_out(const Problem& problem, int capacity, bool filters, int limit) {
   const int per_vector = kVectorBytes / value_bytes(problem);
   const int64_t positions = int64_t{capacity} * kVectorBytes;
@@ -70,7 +70,9 @@ std::optional<Sizes> fit(const Problem& problem, const Device& device, const top
   Sizes sizes;
   if (row.role == Role::kMultipass) return sizes;
   sizes.log_cluster_size = log_cluster_size;
-  sizes.log_min_slice = is_ragged(problem) && row.loads > 0 ? 11 : 7;
+  // When blocks compete for SMs, a short window is better left to few of them.
+  const bool crowded = problem.rows << log_cluster_size > device.sm_count;
+  sizes.log_min_slice = crowded && is_ragged(problem) && row.loads > 0 ? 11 : 7;
 
   // A window too short for the whole cluster has slices of up to twice the least size.
   const int vectors = vectors_per_row(problem);

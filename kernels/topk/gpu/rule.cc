@@ -5,9 +5,27 @@
 namespace deep_select::topk::gpu {
 namespace {
 
-Choice for_one_block(const Problem& problem, const Device& device, int vectors) {
-  if (vectors <= 512 + 8 && problem.rows > 4 * device.sm_count) return {Role::kShort};
-  return {vectors <= 2048 + 8 ? Role::kMedium : Role::kLong};
+// Sizes count 16-byte vectors. The slack lets an unaligned row take the same course as an aligned one.
+bool at_most(int vectors, int limit) { return vectors <= limit + 8; }
+
+Role for_one_block(int64_t rows, int vectors, int sms) {
+  if (at_most(vectors, 512)) return rows > 4 * sms ? Role::kShort : Role::kMedium;
+  return at_most(vectors, 2048) && rows > 2 * sms ? Role::kMedium : Role::kLong;
+}
+
+// Rows are split while that puts idle SMs to work, and leaves each block enough to pay for the exchanges.
+int log_cluster_size(const Problem& problem, const Device& device, int vectors) {
+  const auto pays = [&](int log_size) {
+    const int64_t blocks = problem.rows << log_size;
+    const int slice = vectors >> log_size;
+    if (blocks <= device.sm_count) return slice >= 256 && vectors >= 1024;
+    if (!is_ragged(problem)) return false;
+    // The longest row sets the time, and the blocks that a short row does not need exit at once.
+    return blocks <= 2 * device.sm_count ? slice >= 2048 : blocks <= 8 * device.sm_count && slice >= 32768;
+  };
+  int log_size = 0;
+  while (log_size < max_log_cluster_size(device) && pays(log_size + 1)) ++log_size;
+  return log_size;
 }
 
 }  // namespace
@@ -16,15 +34,15 @@ Choice for_one_block(const Problem& problem, const Device& device, int vectors) 
 int max_log_cluster_size(const Device& device) { return device.sm_count >= 128 ? 4 : 3; }
 
 std::array<Choice, 4> preferences(const Problem& problem, const Device& device) {
-  const int vectors = vectors_per_row(problem);
-  const Choice one_block = for_one_block(problem, device, vectors);
-  int log_size = 0;
-  while (log_size < max_log_cluster_size(device) && problem.rows << (log_size + 1) <= device.sm_count &&
-         vectors >> (log_size + 1) >= 256 && vectors >= 1024) {
-    ++log_size;
-  }
+  const int vectors = vectors_per_row(problem), log_size = log_cluster_size(problem, device, vectors);
+  const int slice = vectors >> log_size;
+  const Choice one_block = {for_one_block(problem.rows, vectors, device.sm_count)};
   Choice first = one_block;
-  if (log_size > 0) first = {vectors >> log_size <= 1024 + 8 ? Role::kSplitMedium : Role::kSplitLong, log_size};
+  if (log_size <= 1 && problem.rows << log_size <= device.sm_count && !at_most(slice, 4096)) {
+    first = {Role::kSplitWide, log_size};
+  } else if (log_size > 0) {
+    first = {at_most(slice, 1024) ? Role::kSplitMedium : Role::kSplitLong, log_size};
+  }
   return {first, one_block, {Role::kLong}, {Role::kMultipass}};
 }
 
