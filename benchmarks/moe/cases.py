@@ -1,6 +1,7 @@
 """Each operator's inputs, and the reference that torch.compile gets as its rival."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -80,8 +81,14 @@ def unzip(rows: int, width: int, fp8: bool) -> Case:
     probs, ids = scores.cuda().topk(SLOTS)
     counts = ids.flatten().bincount(minlength=EXPERTS).tolist()
     return Case(
-        lambda *inputs: moe_ops.tokens_unzip_stable(*inputs, SLOTS, EXPERTS, counts, PADDING),
-        lambda *inputs: reference.unzip(*inputs, counts, PADDING),
+        partial(
+            moe_ops.tokens_unzip_stable,
+            topk=SLOTS,
+            num_experts=EXPERTS,
+            tokens_per_expert=counts,
+            padding_multiplex=PADDING,
+        ),
+        lambda x, x_scale, ids, probs: reference.unzip(x, x_scale, ids, probs, counts, PADDING),
         (*_tokens(rows, width, fp8), ids.int(), probs),
     )
 
