@@ -7,9 +7,8 @@ import torch
 
 import deep_select
 from tests.python.deep_select.oracle import DTYPES, Call, Rows
+from tests.support.paddle_import import paddle
 from tests.support.process import check_script
-
-paddle = pytest.importorskip("paddle", reason="needs the paddlepaddle package")
 
 
 def to_paddle(value):
@@ -97,7 +96,8 @@ def test_works_without_torch():
     check_script("""
         import sys
         sys.modules["torch"] = None
-        import deep_select, paddle
+        import deep_select
+        from tests.support.paddle_import import paddle
         input = paddle.to_tensor([1.0, 3.0, 2.0], stop_gradient=False)
         values, indices = deep_select.topk(input, 2, sorted=True)
         values.sum().backward()
