@@ -2,12 +2,13 @@
 
 #include <cub/warp/warp_scan.cuh>
 
+#include "kernels/common/warp.cuh"
 #include "kernels/grouped_gemm/gmm/params.h"
 
 namespace deep_select::grouped_gemm {
 
-constexpr int kLanes = 32;
-constexpr unsigned kAllLanes = ~0u;
+using warp::kAllLanes;
+using warp::kLanes;
 
 struct RowRange {
   int begin;
@@ -30,7 +31,7 @@ struct GroupWindow {
   int first_group = -kLanes;
   RowRange rows = {0, 0};
 
-  __device__ int group() const { return first_group + threadIdx.x % kLanes; }
+  __device__ int group() const { return first_group + warp::lane(); }
   __device__ int end_row() const { return __shfl_sync(kAllLanes, rows.end, kLanes - 1); }
 
   // Moves to the first or the next 32 groups; false if there are none.
