@@ -34,8 +34,8 @@ def test_auditwheel_confirms_the_manylinux_tag(fresh_checkout):
 
 def test_two_uncached_builds_give_the_same_bytes(tmp_path):
     hashes = []
-    for folder in ("first", "second/and/deeper"):
-        with Checkout(tmp_path / folder) as checkout:
+    for checkout in [Checkout(tmp_path / folder) for folder in ("first", "second/and/deeper")]:
+        with checkout:
             assert checkout.bazel("build", "--disk_cache=", ONE_ARCH, "//:wheel").ran("CudaCompile")
             hashes.append(sha256(checkout.output(ONE_ARCH, "//:wheel")))
     assert hashes[0] == hashes[1]

@@ -36,7 +36,7 @@ def test_pip_names_a_wrong_setting(checkout):
 
 
 def test_cpu_fetches_nothing_of_cuda(fresh_checkout):
-    fresh_checkout.bazel("test", "--config=cpu", "//python/deep_select:wheel_test")
+    fresh_checkout.bazel("test", "--config=cpu", "//:wheel", "//python/deep_select:wheel_test")
     fetched = [path.name for path in (fresh_checkout.output_base / "external").iterdir()]
     assert any("pybind11" in name for name in fetched)
     assert [name for name in fetched if "cuda_toolkit" in name or "cutlass" in name] == []

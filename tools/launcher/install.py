@@ -11,7 +11,7 @@ from pathlib import Path
 from .paths import ROOT, cache_dir
 
 
-def bazel_command() -> "list[str]":
+def bazel_command() -> list[str]:
     """The command that starts Bazel. Sets the environment that it needs."""
     version = (ROOT / ".bazelversion").read_text().strip()
     # Bazelisk and Debian's wrapper name the binary that they chose.
@@ -33,13 +33,13 @@ def bazel_command() -> "list[str]":
     return _conda_command(prefix)
 
 
-def _version_of(binary: str) -> "str | None":
+def _version_of(binary: str) -> str | None:
     result = subprocess.run([binary, "--version"], capture_output=True, text=True, check=False)
     match = re.match(r"bazel (\d+\.\d+\.\d+)", result.stdout)
     return match[1] if match else None
 
 
-def _conda_command(prefix: Path) -> "list[str]":
+def _conda_command(prefix: Path) -> list[str]:
     # This Bazel's helper programs find their libraries by a relative path, so it must unpack them under its prefix.
     return [
         str(prefix / "bin/bazel-real"),

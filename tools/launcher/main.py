@@ -1,5 +1,6 @@
 """Adds the flags that .bazelrc cannot compute, and starts Bazel."""
 
+import itertools
 import os
 import sys
 
@@ -12,13 +13,13 @@ _COMMANDS = {"aquery", "build", "canonicalize-flags", "clean", "config", "covera
 _COMMANDS |= {"info", "mod", "query", "run", "shutdown", "test", "vendor", "version"}
 
 
-def with_flags(arguments: "list[str]") -> "list[str]":
+def with_flags(arguments: list[str]) -> list[str]:
     """Puts our flags right after Bazel's command, so that the user's own override them."""
     position = next((i + 1 for i, argument in enumerate(arguments) if argument in _COMMANDS), None)
     if position is None:
         return arguments
     own = arguments[position : arguments.index("--") if "--" in arguments else None]
-    configs = {b for a, b in zip(own, own[1:]) if a == "--config"}  # noqa: B905, RUF007 (runs on old Pythons too)
+    configs = {b for a, b in itertools.pairwise(own) if a == "--config"}
     configs |= {a.partition("=")[2] for a in own if a.startswith("--config=")}
 
     flags = []
@@ -33,7 +34,8 @@ def with_flags(arguments: "list[str]") -> "list[str]":
     return arguments[:position] + flags + arguments[position:]
 
 
-def main(arguments: "list[str]") -> None:
+def main(arguments: list[str]) -> None:
     arguments = with_flags(arguments)
     command = bazel_command()
-    os.execv(command[0], command + arguments)
+    # --version must stand alone.
+    os.execv(command[0], (command[:1] if arguments == ["--version"] else command) + arguments)

@@ -29,7 +29,7 @@ def rules_mode(registry: str = _REGISTRY) -> str:
     return "bundled"
 
 
-def bundled_flags(workspace: Path) -> "list[str]":
+def bundled_flags(workspace: Path) -> list[str]:
     if workspace == ROOT:
         return ["--config=bundled_rules"]
     # A module that depends on ours does not read our .bazelrc.

@@ -12,6 +12,14 @@ from ..launcher.revision import local_version
 from .settings import ConfigSettings, parse
 
 
+def _python_version() -> str:
+    # "host" is Bazel's default, so it shares cached work with direct builds. It means the first python3 on PATH.
+    python3 = Path(sys.executable).with_name("python3")
+    if python3.exists() and python3.samefile(sys.executable):
+        return "host"
+    return f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
 def build_wheel(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
@@ -21,7 +29,7 @@ def build_wheel(
         "--symlink_prefix=/",
         f"--//:cuda_archs={settings.cuda_archs}",
         f"--//:local_version={local_version(ROOT)}",
-        f"--//:python_version={sys.version_info.major}.{sys.version_info.minor}",
+        f"--//:python_version={_python_version()}",
     ]
     # pip isolates us with these two variables, which would hide pip itself from the repository rules.
     env = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "PYTHONNOUSERSITE")}

@@ -5,12 +5,14 @@ import csv
 import email
 import hashlib
 import importlib
+import importlib.util
 import io
 import json
 import os
 import re
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from collections import Counter
 from email.message import Message
@@ -104,7 +106,13 @@ def test_is_within_its_size_budget() -> None:
     assert WHEEL.stat().st_size <= DECLARED["max_megabytes"] * 10**6
 
 
-def test_imports_without_a_framework_or_a_driver() -> None:
-    native = importlib.import_module(DECLARED["module"].split(".")[0].replace("/", "."))
-    assert str(native.__file__).endswith(DECLARED["module"])
+def test_loads_without_a_framework_or_a_driver() -> None:
+    name = DECLARED["module"].split(".")[0].replace("/", ".")
+    # By its file, because the package around it may import its requirements, which are not installed here.
+    spec = importlib.util.spec_from_file_location(name, Path(sysconfig.get_path("platlib"), DECLARED["module"]))
+    assert spec and spec.loader
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    if not DECLARED["requires"]:
+        importlib.import_module(DECLARED["package"])
     assert "libcuda.so" not in Path("/proc/self/maps").read_text()
