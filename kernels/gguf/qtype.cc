@@ -49,6 +49,15 @@ QType describe(Format format, const char* name) {
   return qtype;
 }
 
+const std::vector<QType>& qtypes() {
+  static const std::vector<QType> table = [] {
+    std::vector<QType> all;
+    for_each_format([&](auto format, const char* name) { all.push_back(describe(format, name)); });
+    return all;
+  }();
+  return table;
+}
+
 const QType& find(int64_t id, bool to_encode) {
   const auto allowed = [&](const QType& qtype) { return !to_encode || qtype.encode_piece; };
   for (const QType& qtype : qtypes()) {
@@ -65,15 +74,6 @@ const QType& find(int64_t id, bool to_encode) {
 }
 
 }  // namespace
-
-std::span<const QType> qtypes() {
-  static const std::vector<QType> table = [] {
-    std::vector<QType> all;
-    for_each_format([&](auto format, const char* name) { all.push_back(describe(format, name)); });
-    return all;
-  }();
-  return table;
-}
 
 const QType& find_qtype(int64_t id) { return find(id, false); }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "kernels/common/dtype.h"
 
@@ -21,8 +20,6 @@ struct QType {
 
   int64_t bytes_of(int64_t elements) const { return elements / block_elements * block_bytes; }
 };
-
-std::span<const QType> qtypes();
 
 // These throw a ValueError that lists the types that would do.
 const QType& find_qtype(int64_t id);
