@@ -7,8 +7,7 @@ from torch.utils._pytree import tree_map
 import moe_ops
 from tests.python.moe_ops.calls import ON_CPU_TOO, OPERATORS, arguments, results
 from tests.python.moe_ops.helpers import assert_same
-
-paddle = pytest.importorskip("paddle")
+from tests.support.paddle_import import paddle
 
 
 def to_paddle(value):
