@@ -13,6 +13,9 @@ namespace deep_select::grouped_gemm {
 
 constexpr float kSinkhornEpsilon = 1e-8f;
 
+// Also makes each block's writes to global memory visible to the others. CUDA's intrinsics are undeclared before sm_90.
+__device__ inline void sync_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+
 // A block's rows. A power of two of adjacent lanes shares a row, so that narrow rows still fill a warp.
 template <int Threads>
 struct Slab {
@@ -90,10 +93,7 @@ __global__ void __launch_bounds__(Config::threads) sinkhorn_kernel(const Sinkhor
     slab.scale_rows(column_scales, args.rows);
     __syncthreads();
     slab.sum_columns(sums + blockIdx.x * columns, by_warp);
-    if constexpr (Config::blocks > 1) {
-      __cluster_barrier_arrive();
-      __cluster_barrier_wait();
-    }
+    if constexpr (Config::blocks > 1) sync_cluster();
 
     float change = 0;
     for (int64_t j = threadIdx.x; j < columns; j += Config::threads) {
