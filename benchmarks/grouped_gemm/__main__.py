@@ -67,7 +67,10 @@ def time_permutations(timer: GraphTimer, tokens: int = 16384, slots: int = 8, wi
             x.nbytes + 2 * rows.nbytes,
         ),
     }
-    copy = copy_bandwidth(timer)
+    # In a graph a plain copy can be slower than a kernel that moves the same bytes, so the faster sets the bar.
+    spare = torch.empty_like(rows)
+    copy = max(copy_bandwidth(timer), 2 * rows.nbytes / timer([lambda: torch.neg(rows, out=spare)]) / 1e3)
+    yield {"operator": "copy", "time": 2 * rows.nbytes / copy / 1e3, "GB/s": copy, "% of a copy": 100.0}
     for name, (call, size) in calls.items():
         time = timer([call])
         yield {"operator": name, "time": time, "GB/s": size / time / 1e3, "% of a copy": size / time / 10 / copy}
