@@ -70,7 +70,8 @@ def copy_bandwidth(timer: GraphTimer, size: int = 1 << 29) -> float:
     """Gigabytes read plus written per second, by a large copy on the current GPU."""
     source = torch.zeros(size // 4, dtype=torch.float32, device="cuda")
     target = torch.empty_like(source)
-    return 2 * size / timer([lambda: target.copy_(source)] * 2) / 1e3
+    # Not copy_, which a graph turns into a memcpy node that is slower than a kernel.
+    return 2 * size / timer([lambda: torch.neg(source, out=target)] * 2) / 1e3
 
 
 def host_time(call: Call, batch: int = 50, repeats: int = 21) -> float:

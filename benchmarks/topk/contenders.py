@@ -78,14 +78,16 @@ class Rivals:
 
 def _adapt_deepselect(kernel: Any, work: Workload) -> Select:
     case = work.case
-    k, values, indices = case.k, None, work.indices
+    k = -(-case.k // 8) * 8  # its output rows must be whole multiples of 32 bytes
+    values, indices = None, work.indices
     if case.mode == "sorted":
-        k = -(-k // 8) * 8  # its output rows must be whole multiples of 32 bytes
         values = torch.empty(case.rows, k, device="cuda")
         indices = torch.empty(case.rows, k, dtype=torch.int64, device="cuda")
+    elif k != case.k:
+        indices = torch.empty(case.rows, k, dtype=torch.int32, device="cuda")
 
     def select(input: torch.Tensor) -> Result:
         kernel(input, values, indices, None, work.end, None, None, 0, k, input.nbytes, -1, 0.0, False)
-        return None if values is None else values[:, : case.k], indices[:, : case.k]
+        return values, indices
 
     return select

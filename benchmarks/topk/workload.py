@@ -79,21 +79,22 @@ class Workload:
     def _checked_rows(self) -> torch.Tensor:
         return torch.linspace(0, self.case.rows - 1, min(self.case.rows, 64), device="cuda").long()
 
-    @functools.cached_property
-    def _best_values(self) -> torch.Tensor:
+    def _best_values(self, k: int) -> torch.Tensor:
         rows = self._checked_rows
         outside = torch.arange(self.case.width, device="cuda") >= self.lengths[rows, None]
-        return self.inputs[0][rows].masked_fill(outside, -math.inf).topk(self.case.k).values
+        return self.inputs[0][rows].masked_fill(outside, -math.inf).topk(k).values
 
     def is_correct(self, select: Select) -> bool:
-        """Whether up to 64 evenly spread rows get their k best values, at distinct columns. Any tie rule passes."""
+        """Whether up to 64 spread rows get their k or more best values, at distinct columns, by any tie rule."""
         rows = self._checked_rows
         self.indices.fill_(-1)
         values, indices = select(self.inputs[0])
         indices = indices[rows].long()
+        if indices.shape[-1] < self.case.k:
+            return False
         chosen = self.inputs[0][rows[:, None], indices.clamp(0, self.case.width - 1)]
         ranked = chosen if self.case.mode == "sorted" else chosen.sort(descending=True).values
-        right = (ranked == self._best_values) & (indices >= 0) & (indices < self.lengths[rows, None])
+        right = (ranked == self._best_values(indices.shape[-1])) & (indices >= 0) & (indices < self.lengths[rows, None])
         if values is not None:
             right &= values[rows] == chosen
         return bool(right.all() & (indices.sort().values.diff() > 0).all())

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <exception>
@@ -28,7 +29,7 @@ struct Loop {
   std::atomic<int64_t> next{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error{};
-  int helpers = 0;  // workers inside `work`; guarded by the pool's mutex
+  std::atomic<int> helpers{0};  // workers inside `work`; written under the pool's mutex
 
   void work() noexcept {
     try {
@@ -41,22 +42,43 @@ struct Loop {
   }
 };
 
+// Waking a sleeping thread can take longer than a whole loop, so a thread polls for a while before it sleeps.
+template <typename Condition>
+void poll_briefly(Condition condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (!condition() && std::chrono::steady_clock::now() < deadline) continue;
+}
+
 // The caller works on its own loop and only invites workers to help, so a loop ends even if none comes.
 class Pool {
  public:
   void run(Loop& loop, int helpers) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock = acquire();
     grow(helpers);
     invitations_.insert(invitations_.end(), helpers, &loop);
+    pending_ = true;
     lock.unlock();
-    for (int i = 0; i < helpers; ++i) invited_.notify_one();
+    invited_.notify_one();
     loop.work();
-    lock.lock();
-    invitations_.erase(std::remove(invitations_.begin(), invitations_.end(), &loop), invitations_.end());
+
+    lock = acquire();
+    std::erase(invitations_, &loop);
+    pending_ = !invitations_.empty();
+    lock.unlock();
+    poll_briefly([&] { return loop.helpers == 0; });
+    if (loop.helpers == 0) return;
+    lock = acquire();
     left_.wait(lock, [&] { return loop.helpers == 0; });
   }
 
  private:
+  std::unique_lock<std::mutex> acquire() {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    poll_briefly([&] { return lock.try_lock(); });
+    if (!lock) lock.lock();
+    return lock;
+  }
+
   void grow(int workers) {
     try {
       for (; workers_ < workers; ++workers_) std::thread([this] { serve(); }).detach();
@@ -66,16 +88,21 @@ class Pool {
   }
 
   void serve() {
-    std::unique_lock lock(mutex_);
     for (;;) {
-      invited_.wait(lock, [&] { return !invitations_.empty(); });
+      poll_briefly([&] { return pending_.load(); });
+      std::unique_lock lock = acquire();
+      invited_.wait(lock, [&] { return pending_.load(); });
       Loop& loop = *invitations_.back();
       invitations_.pop_back();
+      pending_ = !invitations_.empty();
       ++loop.helpers;
       lock.unlock();
+      // Each worker wakes two more, which keeps that cost off the caller.
+      for (int i = 0; i < 2 && pending_; ++i) invited_.notify_one();
       loop.work();
-      lock.lock();
-      if (--loop.helpers == 0) left_.notify_all();
+
+      lock = acquire();
+      if (--loop.helpers == 0) left_.notify_all();  // the loop may be gone once it is decremented
     }
   }
 
@@ -83,6 +110,7 @@ class Pool {
   std::condition_variable invited_;
   std::condition_variable left_;
   std::vector<Loop*> invitations_;
+  std::atomic<bool> pending_ = false;  // whether there are invitations; written under the mutex
   int workers_ = 0;
 };
 

@@ -23,6 +23,17 @@ const DLPackExchangeAPI* find_exchange(const Object& tensor_type) {
   return reinterpret_cast<const DLPackExchangeAPI*>(header);
 }
 
+std::optional<QuickAllocator> find_quick_allocator(const Object& torch_c) {
+  const Object dynamo = torch_c.optional_attr("_dynamo");
+  const Object guards = dynamo ? dynamo.optional_attr("guards") : Object();
+  if (!guards) return std::nullopt;
+  QuickAllocator found{guards.optional_attr("_empty_strided_cpu"), guards.optional_attr("_empty_strided_cuda"),
+                       torch_c.optional_attr("_cuda_getDevice"), torch_c.optional_attr("_len_torch_function_stack"),
+                       torch_c.optional_attr("_len_torch_dispatch_stack")};
+  if (found.empty_strided_cpu && found.empty_strided_cuda && found.function_modes && found.dispatch_modes) return found;
+  return std::nullopt;
+}
+
 const Framework* load(const Supported& entry, const Object& module, const Object& tensor_type) {
   auto framework = std::make_unique<Framework>();
   framework->name = entry.name;
@@ -38,6 +49,7 @@ const Framework* load(const Supported& entry, const Object& module, const Object
   }
   framework->new_empty = tensor_type.attr("new_empty");
   if (std::string_view(entry.name) == "torch") {
+    framework->quick_allocator = find_quick_allocator(module.attr("_C"));
     framework->is_neg = tensor_type.attr("is_neg");
     framework->get_num_threads = module.attr("get_num_threads");
     // The public function only forwards to this one, and more than doubles its cost.

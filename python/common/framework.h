@@ -3,10 +3,22 @@
 
 #include <dlpack/dlpack.h>
 
+#include <optional>
+
 #include "kernels/common/dtype.h"
 #include "python/common/object.h"
 
 namespace deep_select::python {
+
+// The allocators that torch.compile's generated code calls. They skip the dispatcher and take about half the time of
+// `new_empty`, but know only the current GPU and no modes. They are private, so `new_empty` stands in if they go.
+struct QuickAllocator {
+  Object empty_strided_cpu;
+  Object empty_strided_cuda;
+  Object current_gpu;  // null in a CPU build
+  Object function_modes;
+  Object dispatch_modes;
+};
 
 struct Framework {
   // Throws TypeError if `object` is no tensor, and RuntimeError if its framework is too old. The result lives for ever.
@@ -19,8 +31,9 @@ struct Framework {
   Object dtype_keywords[kDTypeCount];  // {"dtype": dtypes[i]}
   Object new_empty;
   Object bump_version;
-  Object is_neg;           // torch only
-  Object get_num_threads;  // torch only
+  std::optional<QuickAllocator> quick_allocator;  // torch only
+  Object is_neg;                                  // torch only
+  Object get_num_threads;                         // torch only
 
   bool is_torch() const { return static_cast<bool>(is_neg); }
 

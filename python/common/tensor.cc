@@ -25,6 +25,27 @@ Object call(const Object& function, const Object& argument) {
   return Object::steal(PyObject_CallFunctionObjArgs(function.get(), argument.get(), nullptr));
 }
 
+int64_t call_for_int(const Object& function) {
+  return PyLong_AsLongLong(Object::steal(PyObject_CallNoArgs(function.get())).get());
+}
+
+bool can_allocate(const QuickAllocator& allocator, int device) {
+  if (call_for_int(allocator.function_modes) != 0 || call_for_int(allocator.dispatch_modes) != 0) return false;
+  return device == kCpu || (allocator.current_gpu && call_for_int(allocator.current_gpu) == device);
+}
+
+Object allocate(const QuickAllocator& allocator, int device, const Shape& shape, const Object& dtype) {
+  const Object sizes = Object::steal(PyTuple_New(shape.ndim())), strides = Object::steal(PyTuple_New(shape.ndim()));
+  uint64_t stride = 1;  // wraps only for a shape that torch refuses
+  for (int dim = shape.ndim() - 1; dim >= 0; --dim) {
+    PyTuple_SetItem(sizes.get(), dim, make_int(shape[dim]).release());
+    PyTuple_SetItem(strides.get(), dim, make_int(static_cast<int64_t>(stride)).release());
+    stride *= std::max<int64_t>(shape[dim], 1);
+  }
+  const Object& function = device == kCpu ? allocator.empty_strided_cpu : allocator.empty_strided_cuda;
+  return Object::steal(PyObject_CallFunctionObjArgs(function.get(), sizes.get(), strides.get(), dtype.get(), nullptr));
+}
+
 [[noreturn]] void unreadable(const char* name) {
   fail<TypeError>(name, " must be a dense tensor in CPU or CUDA memory, got one that is not: ", take_error_message());
 }
@@ -99,6 +120,9 @@ std::vector<Tensor> Tensor::siblings(PyObject* sequence, const char* argument) c
 
 Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument) const {
   require<TypeError>(type != DType::kOther, argument, " cannot be allocated with an unknown dtype");
+  if (const auto& quick = framework_->quick_allocator; quick && can_allocate(*quick, device)) {
+    return {allocate(*quick, device, sizes, framework_->dtypes[static_cast<int>(type)]), *framework_, argument};
+  }
   // The exchange API's own allocator is slower than `new_empty`, and its tensors cannot be resized. torch parses
   // separate sizes a third faster than a tuple of them, which only a scalar needs.
   const Object args = Object::steal(PyTuple_New(1 + std::max(sizes.ndim(), 1)));
@@ -123,8 +147,7 @@ void* Tensor::stream() const {
 
 int Tensor::cpu_threads() const {
   if (!framework_->get_num_threads) return default_thread_count();
-  const Object count = Object::steal(PyObject_CallNoArgs(framework_->get_num_threads.get()));
-  return static_cast<int>(to_int(count.get(), "the thread count"));
+  return static_cast<int>(call_for_int(framework_->get_num_threads));
 }
 
 void Tensor::mark_modified() const {

@@ -45,7 +45,7 @@ class Guarded:
 class guarded_allocations(TorchFunctionMode):
     """Inside this context, outputs and workspaces from ``Tensor.new_empty`` are Guarded. They are checked on exit.
 
-    The bindings allocate that way. Calls that go through ``torch.ops`` are not seen.
+    Under a mode, the bindings allocate that way. Calls that go through ``torch.ops`` are not seen.
     """
 
     def __init__(self, check=True):

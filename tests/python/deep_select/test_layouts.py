@@ -89,5 +89,5 @@ def test_outputs_are_ordinary_tensors(device):
     input = torch.nn.Parameter(torch.randn(2, 30, device=device), requires_grad=False)
     for output in deep_select.topk(input, 3):
         assert type(output) is torch.Tensor
-        assert output.is_contiguous()
+        assert (output.device, output.stride()) == (input.device, (3, 1))
         assert output.resize_(1000).numel() == 1000
