@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from deep_select import _variants
@@ -82,7 +82,13 @@ def test_any_call_matches_the_oracle(device, log_width, examples, dtype):
     variants = [None, *(_variants.names(_variants.gpu()) if device == "cuda" else [])]
 
     @settings(
-        max_examples=examples, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        # Shrinking takes minutes on a GPU, and the message describes the call anyway.
+        phases=[Phase.generate] if device == "cuda" else [Phase.generate, Phase.shrink],
     )
     @given(calls(dtype, device, log_width), st.sampled_from(variants))
     def run(case, variant):
