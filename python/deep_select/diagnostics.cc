@@ -3,6 +3,7 @@
 #include "kernels/common/errors.h"
 #include "kernels/common/runtime.h"
 #include "kernels/topk/cpu/run.h"
+#include "python/common/object.h"
 #include "python/deep_select/binding.h"
 
 namespace deep_select::python {
@@ -11,9 +12,8 @@ namespace {
 namespace py = pybind11;
 using namespace py::literals;
 
-struct UnservedError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+// The class UnservedError. It is raised as a Python error, since `select` does not pass pybind11's translators.
+PyObject* unserved_error = nullptr;
 
 thread_local std::string forced_variant;
 
@@ -55,7 +55,10 @@ std::vector<int64_t> select_from_list(const std::vector<float>& row, int32_t k) 
 topk::gpu::Plan plan_call(const topk::Problem& problem, const Device& device) {
   if (forced_variant.empty()) return topk::gpu::plan(problem, device);
   if (const auto plan = topk::gpu::plan_variant(problem, device, forced_variant)) return *plan;
-  fail<UnservedError>(forced_variant, " cannot serve ", problem.rows, " x ", problem.width, " with k ", problem.k);
+  const std::string message =
+      concat(forced_variant, " cannot serve ", problem.rows, " x ", problem.width, " with k ", problem.k);
+  PyErr_SetString(unserved_error, message.c_str());
+  throw PythonError();
 }
 
 void bind_diagnostics(py::module_& module) {
@@ -71,7 +74,7 @@ void bind_diagnostics(py::module_& module) {
   module.def("variants", &topk::gpu::variants);
   module.def("select_from_list", &select_from_list);
 
-  py::register_local_exception<UnservedError>(module, "UnservedError", PyExc_ValueError);
+  unserved_error = py::exception<void>(module, "UnservedError", PyExc_ValueError).release().ptr();
   module.def("force_variant", [](std::string name) { return std::exchange(forced_variant, std::move(name)); });
   module.def("plan", [](const Device& device, int value_type, int64_t rows, int32_t width, int32_t k, int order,
                         bool ragged, bool values) {

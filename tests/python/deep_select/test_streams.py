@@ -142,6 +142,13 @@ def test_forcing_a_variant_takes_effect():
         deep_select.topk(torch.zeros(1, 100, device="cuda"), 5)
 
 
+def test_a_forced_variant_refuses_what_it_cannot_serve():
+    input = torch.zeros(1, 10**6, device="cuda")
+    variant = _variants.plan(_variants.gpu(), input.dtype, 1, 100, 5).variant
+    with _variants.forced(variant), pytest.raises(_variants.UnservedError, match="cannot serve 1 x 1000000"):
+        deep_select.topk(input, 5)
+
+
 TRAP = """
 import sys, torch, deep_select
 input = torch.zeros(2, int(sys.argv[1])).to(getattr(torch, sys.argv[2]))
