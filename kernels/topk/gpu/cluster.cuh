@@ -28,6 +28,7 @@ class Cluster {
     alignas(16) uint32_t bin_sums[kMaxClusterSize][kGroupBins];
     uint64_t groups_delivered;
     uint64_t bins_delivered;
+    uint64_t list_delivered;
     uint64_t keys_delivered;
   };
 
@@ -36,6 +37,7 @@ class Cluster {
     if (threadIdx.x == 0) {
       Barrier::init(&storage.groups_delivered, 1);
       Barrier::init(&storage.bins_delivered, 1);
+      Barrier::init(&storage.list_delivered, 1);
       Barrier::init(&storage.keys_delivered, 1);
       cutlass::arch::fence_barrier_init();
     }
@@ -58,8 +60,8 @@ class Cluster {
     static_assert(kThreads >= kGroups * warp::kLanes, "a cluster's block needs a warp for each group of bins");
     if (members_ == 1) return Solo().search(histogram, k, nan, scan, found);
     const int group = scan.warp_index(), lane = warp::lane();
-    const uint32_t turn = turn_;
-    turn_ ^= 1;
+    const uint32_t turn = turns_ & 1;
+    turns_ ^= 1;
     if (group >= kGroups) return;
 
     uint32_t sums[2];
@@ -92,6 +94,24 @@ class Cluster {
                         warp::sum(lane < member() ? better : 0),
                         warp::sum(lane < member() ? through_bin : 0)};
     if (lane == 0) found = mine;
+  }
+
+  // Completes a list in every member. This one has written `count` entries, after those of the members before it.
+  template <int kThreads>
+  __device__ __forceinline__ void share(uint32_t* list, Prefix entries, const uint32_t& count) {
+    if (members_ == 1) return;
+    const int to = threadIdx.x % kMaxClusterSize;
+    if (to < members_ && to != member()) {
+#pragma unroll 1
+      for (uint32_t i = threadIdx.x / kMaxClusterSize; i < count; i += kThreads / kMaxClusterSize) {
+        send(&list[entries.before + i], list[entries.before + i], &storage_.list_delivered, to);
+      }
+    }
+    if (threadIdx.x == 0) {
+      Barrier::arrive_and_expect_tx(&storage_.list_delivered, (entries.total - count) * sizeof(uint32_t));
+    }
+    Barrier::wait(&storage_.list_delivered, turns_ >> 1);
+    turns_ ^= 2;
   }
 
   // Stores at this shared-memory address of member 0, which then calls wait_for_gathered with the team's total.
@@ -144,8 +164,8 @@ class Cluster {
 
   Storage& storage_;
   bool in_cluster_;
-  int members_ = 1;  // a power of two
-  uint32_t turn_ = 0;
+  int members_ = 1;     // a power of two
+  uint32_t turns_ = 0;  // the phases of the barriers: bit 0 for searches, bit 1 for lists
 };
 
 }  // namespace deep_select::topk::gpu

@@ -43,17 +43,18 @@ __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut
                                             Emit emit) {
   // A thread takes a run of vectors, with one bit for each of their elements.
   constexpr int kLongestRun = 32 / F::kPerVector;
-  const int run = min((source.size() + kThreads - 1) / kThreads, kLongestRun);
   const uint32_t bar = F::word_of(cut.rank);
   Placer<kThreads> placer(scan, cut.ties);
 
 #pragma unroll 1
-  for (int round = 0; round < source.size(); round += run * kThreads) {
+  for (int round = 0; round < source.size(); round += kLongestRun * kThreads) {
+    const int run = min((source.size() - round + kThreads - 1) / kThreads, kLongestRun);
+    const bool warp_has_work = round + scan.warp_index() * warp::kLanes * run < source.size();
     const int first = round + threadIdx.x * run;
     uint32_t better = 0, tied = 0;
 #pragma unroll
     for (int i = 0; i < kLongestRun; ++i) {
-      if (i > 0 && i >= run) break;
+      if (i >= run || !warp_has_work) break;
       const uint4 vector = source.load(min(first + i, source.size() - 1));
       better += F::template mask_above<false>(vector, bar) << (i * F::kPerVector);
       tied += F::template mask_above<true>(vector, bar) << (i * F::kPerVector);

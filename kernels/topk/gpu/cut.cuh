@@ -5,8 +5,11 @@
 
 #include "kernels/common/block_scan.cuh"
 #include "kernels/topk/gpu/histogram.cuh"
+#include "kernels/topk/gpu/shortlist.cuh"
 
 namespace deep_select::topk::gpu {
+
+__device__ __forceinline__ Prefix operator+(Prefix a, Prefix b) { return {a.before + b.before, a.total + b.total}; }
 
 struct Goal {
   uint32_t k;
@@ -29,16 +32,19 @@ class CutFinder {
  public:
   struct Storage {
     Histogram histogram;
+    Shortlist shortlist;
     Found found;
   };
 
   // A barrier must come before the first search.
   __device__ __forceinline__ explicit CutFinder(Storage& storage) : storage_(storage) {
     storage.histogram.template clear<kThreads>();
+    if (threadIdx.x == 0) storage.shortlist.listed = 0;
   }
 
-  // Every thread of every member calls this. `bins` are the first, and must be coarse.
-  template <class Source, class Team>
+  // Every thread of every member calls this. `bins` are the first, and must be coarse. The shortlist is
+  // worth its code only where latency counts.
+  template <bool kUseShortlist = false, class Source, class Team>
   __device__ __forceinline__ Cut find(const Source& source, Goal goal, Bins bins, Team& team,
                                       BlockScan<kThreads>& scan) {
     // The k-th element is in [best, worst]. `better` counts the elements before that range.
@@ -55,14 +61,24 @@ class CutFinder {
       const uint32_t reach = worst - bins.start;
       if (found.bin > 0) {
         best = bins.start + (found.bin << bins.shift);
-        better = {uncounted.before + found.better_in_earlier_members, uncounted.total + found.better};
+        better = uncounted + Prefix{found.better_in_earlier_members, found.better};
       }
       if (found.bin < kBins) {
         worst = bins.start + min(reach, ((found.bin + 1) << bins.shift) - 1);
+        const Prefix through = uncounted + Prefix{found.through_in_earlier_members, found.through};
         // A range that wins as a whole needs no further split, unless it reaches -inf and so may hold padding.
-        const bool wins_whole = uncounted.total + found.through <= goal.k + goal.slack && worst != F::kWorstRank;
-        if (best == worst || wins_whole) {
-          return cut_at(worst, goal, better, uncounted.before + found.through_in_earlier_members);
+        const bool wins_whole = through.total <= goal.k + goal.slack && worst != F::kWorstRank;
+        if (best == worst || wins_whole) return cut_at(worst, goal, better, through.before);
+
+        const Prefix left = {through.before - better.before, through.total - better.total};
+        if (kUseShortlist && left.total <= Shortlist::kCapacity) {
+          storage_.shortlist.template search<F>(source, best, worst, left, goal.k - better.total, team, scan,
+                                                storage_.found);
+          __syncthreads();
+          if (threadIdx.x == 0) storage_.shortlist.listed = 0;
+          const Found last = storage_.found;
+          return cut_at(best + last.bin, goal, better + Prefix{last.better_in_earlier_members, last.better},
+                        better.before + last.through_in_earlier_members);
         }
       } else if (reach >> bins.shift < kBins) {
         return {Cut::kTooFew};

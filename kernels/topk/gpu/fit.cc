@@ -1,6 +1,7 @@
 #include "kernels/topk/gpu/fit.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "kernels/common/host_device.h"
@@ -43,16 +44,17 @@ int filter_capacity(const Problem& problem, const topk_grid::Row& row, int share
 
 void set_prefetch(const Problem& problem, const Device& device, const topk_grid::Row& row, Sizes& sizes) {
   const int64_t blocks = problem.rows << sizes.log_cluster_size;
-  const bool many_waves = blocks > int64_t{4} * device.sm_count * row.blocks_per_sm;
-  sizes.log_sample_spacing = 6;
+  sizes.log_sample_spacing = problem.k > 1024 ? 5 : 6;
   if (is_ragged(problem)) {
     sizes.min_prefetch = 4096;
     sizes.max_prefetch = 16384;
     sizes.log_prefetch_share = 2;
     sizes.keep_prefetching = true;
   } else {
-    sizes.min_prefetch = sizes.max_prefetch = many_waves ? 6144 : 2048;
-    sizes.keep_prefetching = many_waves;
+    // Where selecting is a large part of a row's time, a block that starts must keep memory busy for the others.
+    const bool many_waves = blocks > int64_t{4} * device.sm_count * row.blocks_per_sm;
+    sizes.keep_prefetching = many_waves && vectors_per_row(problem) / 8 <= problem.k;
+    sizes.min_prefetch = sizes.max_prefetch = sizes.keep_prefetching ? 6144 : 2048;
   }
 }
 
@@ -72,10 +74,11 @@ std::optional<Sizes> fit(const Problem& problem, const Device& device, const top
   sizes.log_cluster_size = log_cluster_size;
   // When blocks compete for SMs, a short window is better left to few of them.
   const bool crowded = problem.rows << log_cluster_size > device.sm_count;
-  sizes.log_min_slice = crowded && is_ragged(problem) && row.loads > 0 ? 11 : 7;
+  const int vectors = vectors_per_row(problem);
+  const int log_quarter_slice = std::bit_width(unsigned(vectors >> log_cluster_size)) - 3;
+  sizes.log_min_slice = crowded && is_ragged(problem) && row.loads > 0 ? std::clamp(log_quarter_slice, 10, 13) : 7;
 
   // A window too short for the whole cluster has slices of up to twice the least size.
-  const int vectors = vectors_per_row(problem);
   const int slice = std::max(ceil_div(vectors, 1 << log_cluster_size), std::min(vectors, 2 << sizes.log_min_slice));
   const int fixed = static_shared_bytes(splits_rows(row.role));
   sizes.capacity = round_up(slice, 8);

@@ -58,6 +58,21 @@ struct HalfFormat : Encoding<uint16_t, kMantissa> {
 
   static __device__ __forceinline__ uint32_t rank(uint32_t bits) { return ranks(bits) & 0xFFFF; }
 
+  // Calls visit(rank) for each element in [best, worst], and is quick where there is none. A better rank wraps around.
+  template <class Visit>
+  static __device__ __forceinline__ void visit_ranks_within(uint4 v, uint32_t best, uint32_t worst, Visit visit) {
+    uint32_t pairs[4], nearest = ~0u;
+    leading_ranks(v, pairs);
+#pragma unroll
+    for (const uint32_t pair : pairs) nearest = __viaddmin_u16x2(pair, (-best & 0xFFFF) * 0x10001u, nearest);
+    if (min(nearest & 0xFFFF, nearest >> 16) > worst - best) return;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const uint32_t rank = pairs[i / 2] >> (i % 2 * 16) & 0xFFFF;
+      if (rank - best <= worst - best) visit(rank);
+    }
+  }
+
   // The bits of the greatest element, or of a NaN if there is one.
   static __device__ __forceinline__ uint32_t greatest(uint4 vector) {
     const Pair pair = greatest_pair(vector);
@@ -110,6 +125,16 @@ struct FloatFormat : Encoding<uint32_t, 23> {
   static __device__ __forceinline__ void leading_ranks(uint4 v, uint32_t (&pairs)[2]) {
     pairs[0] = ranks_of_plain_halves(__byte_perm(plain(v.x), plain(v.y), 0x7632));
     pairs[1] = ranks_of_plain_halves(__byte_perm(plain(v.z), plain(v.w), 0x7632));
+  }
+
+  template <class Visit>
+  static __device__ __forceinline__ void visit_ranks_within(uint4 v, uint32_t best, uint32_t worst, Visit visit) {
+    const uint32_t offsets[] = {rank(v.x) - best, rank(v.y) - best, rank(v.z) - best, rank(v.w) - best};
+    if (min(__vimin3_u32(offsets[0], offsets[1], offsets[2]), offsets[3]) > worst - best) return;
+#pragma unroll
+    for (const uint32_t offset : offsets) {
+      if (offset <= worst - best) visit(offset + best);
+    }
   }
 
   static __device__ __forceinline__ uint32_t greatest(uint4 v) {

@@ -90,15 +90,12 @@ struct Histogram {
 
   template <class F, int kThreads, class Source>
   __device__ __forceinline__ void count_fine(const Source& source, Bins bins) {
+    const uint32_t last = bins.start + min((kBins << bins.shift) - 1, F::kWorstRank - bins.start);
 #pragma unroll 1
     for (int i = threadIdx.x; i < source.size(); i += kThreads) {
-      const uint4 v = source.load(i);
-      const uint32_t offsets[] = {F::rank(v.x) - bins.start, F::rank(v.y) - bins.start, F::rank(v.z) - bins.start,
-                                  F::rank(v.w) - bins.start};
-      // A better rank wraps around to a large offset. Few vectors have anything in range.
-      if (min(__vimin3_u32(offsets[0], offsets[1], offsets[2]), offsets[3]) >= kBins << bins.shift) continue;
-#pragma unroll
-      for (const uint32_t offset : offsets) ptx::increment(address() + 4 * min(offset >> bins.shift, kBins));
+      F::visit_ranks_within(source.load(i), bins.start, last, [&](uint32_t rank) {
+        ptx::increment(address() + 4 * ((rank - bins.start) >> bins.shift));
+      });
     }
   }
 };

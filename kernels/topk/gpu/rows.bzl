@@ -6,11 +6,14 @@ serves it. To retune for another GPU, give a row `tunings`, such as {"10.0a": {"
 
 load("//tools:defs.bzl", "grid")
 
-def _row(name, role, threads, blocks_per_sm, loads = 0):
-    return {"name": name, "role": role, "threads": threads, "blocks_per_sm": blocks_per_sm, "loads": loads}
+def _row(name, role, threads, blocks_per_sm, loads = 0, **options):
+    return {"name": name, "role": role, "threads": threads, "blocks_per_sm": blocks_per_sm, "loads": loads} | options
 
 def _in_clusters(*rows):
     return grid.update(list(rows), needs = ["clusters"])
+
+# Four loads are a little faster than three, but fit 64 registers only here.
+_HOPPER_LOADS = {"9.0a": {"loads": 4}}
 
 ROWS = [
     # These four need no clusters and make do with 99 KB of shared memory, so every architecture has them.
@@ -20,8 +23,8 @@ ROWS = [
     dict(_row("multipass", "kMultipass", threads = 512, blocks_per_sm = 2), kernels = ["topk_multipass_kernel"] * 3),
 ] + _in_clusters(
     _row("split_medium", "kSplitMedium", threads = 256, blocks_per_sm = 4),
-    _row("split_long", "kSplitLong", threads = 512, blocks_per_sm = 2, loads = 3),
-    _row("split_wide", "kSplitWide", threads = 1024, blocks_per_sm = 1, loads = 3),
+    _row("split_long", "kSplitLong", threads = 512, blocks_per_sm = 2, loads = 3, tunings = _HOPPER_LOADS),
+    _row("split_wide", "kSplitWide", threads = 1024, blocks_per_sm = 1, loads = 3, tunings = _HOPPER_LOADS),
 )
 
 # Candidates that --config=sweep adds. They come after ROWS, so only the sweep tool ever runs them.

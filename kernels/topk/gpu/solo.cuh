@@ -16,6 +16,8 @@ struct Solo {
 
   __device__ __forceinline__ int member() const { return 0; }
   __device__ __forceinline__ void assemble(int) {}
+  template <int kThreads>
+  __device__ __forceinline__ void share(uint32_t*, Prefix, const uint32_t&) {}
   __device__ __forceinline__ void send_to_leader(uint64_t* address, uint64_t value) { *address = value; }
   __device__ __forceinline__ void wait_for_gathered(int) {}
 

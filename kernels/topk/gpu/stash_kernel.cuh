@@ -113,7 +113,8 @@ class StashSelection {
           bins = Aim<F>::ending_at(floor);
         }
       }
-      const Cut cut = finder_.find(stash_, {.k = k(), .padding = uint32_t(window_.head)}, bins, team_, scan_);
+      const Cut cut =
+          finder_.template find<true>(stash_, {.k = k(), .padding = uint32_t(window_.head)}, bins, team_, scan_);
       if (!is_filtered() || cut.rank <= floor) return cut;
       floor = F::kWorstRank;
     }
