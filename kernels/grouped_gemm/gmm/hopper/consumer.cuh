@@ -15,6 +15,7 @@ __device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage
     }
   }
   const int lane = threadIdx.x % 32;
+  const int other_block = 1 - blockIdx.x % kClusterBlocks;
   Accumulator<Config, Width> accumulator;
 #pragma unroll 1
   for (int k_block = 0; k_block < tile.k_blocks; ++k_block, ++cursor) {
@@ -31,7 +32,8 @@ __device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage
     // The other consumer keeps the tensor cores busy meanwhile.
     accumulator.wait();
     // Either block's producer may write to this stage, so both are told.
-    storage.released[cursor.index()].arrive(lane, lane < kClusterBlocks);
+    if (lane == 0) storage.released[cursor.index()].arrive();
+    storage.released[cursor.index()].arrive(other_block, lane == 0);
   }
   writer.take(tile, accumulator.sums);
 }
@@ -44,6 +46,8 @@ __device__ void consume(const TensorMaps& maps, const Matrices& matrices, int co
   while (true) {
     storage.filled[cursor.index()].wait(cursor.phase());
     const Tile tile = storage.tiles[cursor.index()];
+    // One lane releases the stage for the whole warp, so all must have read the tile by then.
+    __syncwarp();
     if (tile.k_blocks == 0) break;
     multiply<Config>(tile, consumer, storage, cursor, writer);
   }
