@@ -26,12 +26,13 @@ struct LayoutArgs {
   int first_expert = 0;  // of the batch
   int experts = 0;
   int tokens = 0;
-  int slots = 0;  // per token
-  AnyInts ids;    // [tokens, slots]
+  int slots = 0;                // per token
+  AnyInts ids;                  // [tokens, slots]
+  const void* probs = nullptr;  // [tokens, slots], of 2 or 4 bytes each
 
   int32_t* rowmap = nullptr;     // [tokens, experts]
   int32_t* slot_rows = nullptr;  // [tokens, slots]: the same rows by slot
-  PaddedRows outputs[3];
+  PaddedRows outputs[3];         // the tokens, their scales and their probabilities
   int32_t* scratch = nullptr;
 };
 

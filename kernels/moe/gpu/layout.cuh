@@ -1,6 +1,6 @@
 // The padded expert layout is a running count, down the tokens, of who chose each expert. Blocks take consecutive
 // shares of the tokens. One launch counts per share and expert; the next starts from the counts of the earlier shares
-// and hands out rows; the last zeroes what is left. No block waits for another.
+// and hands out rows, with their probabilities; the last zeroes what is left. No block waits for another.
 //
 // The caller's counts only bound the rows: a token beyond its expert's count gets none.
 #pragma once
@@ -45,6 +45,15 @@ struct Choices {
     return count;
   }
 };
+
+__device__ inline void place_prob(const LayoutArgs& args, int64_t slot, int row) {
+  const PaddedRows& out = args.outputs[2];
+  if (out.row_bytes == sizeof(uint32_t)) {
+    static_cast<uint32_t*>(out.data)[row] = static_cast<const uint32_t*>(args.probs)[slot];
+  } else {
+    static_cast<uint16_t*>(out.data)[row] = static_cast<const uint16_t*>(args.probs)[slot];
+  }
+}
 
 // Calls body(first token, tokens) on each run of this block's share, once `choices` holds it.
 template <class Body>
@@ -104,7 +113,8 @@ __global__ void __launch_bounds__(Config::threads)
       const int64_t slot = first_token * args.slots + pair;
       const uint64_t expert = static_cast<uint64_t>(args.ids[slot]) - args.first_expert;
       if (expert < args.batch.count) {
-        args.slot_rows[slot] = row_of(pair / args.slots, expert);
+        const int row = args.slot_rows[slot] = row_of(pair / args.slots, expert);
+        if (row >= 0) place_prob(args, slot, row);
       } else if (args.first_expert == 0) {
         args.slot_rows[slot] = -1;  // unless a later batch has that expert
       }

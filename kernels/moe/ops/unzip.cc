@@ -52,16 +52,14 @@ void unzip(Caller& caller, const TensorView& x, const TensorView* x_scale, const
                   .tokens = static_cast<int>(tokens),
                   .slots = static_cast<int>(slots),
                   .ids = ints_of(caller.contiguous(ids)),
+                  .probs = caller.contiguous(probs).data,
                   .rowmap = rowmap.as<int32_t>(),
                   .slot_rows = scratch + kLayoutScratchWords,
                   .outputs = {padded(x_out), padded(scale_out), {probs_out.data, size_of(probs.dtype)}},
                   .scratch = scratch};
-  const routing::RowMap by_token{args.slot_rows, tokens, slots, slots, 1},
-      by_slot{args.slot_rows, ids.numel(), 1, 1, 0};
-  const std::pair<const void*, routing::RowMap> sources[] = {
-      {fill_output ? caller.contiguous(x).data : nullptr, by_token},
-      {fill_output && x_scale ? caller.contiguous(*x_scale).data : nullptr, by_token},
-      {caller.contiguous(probs).data, by_slot}};
+  const routing::RowMap map{args.slot_rows, tokens, slots, slots, 1};
+  const void* const sources[] = {fill_output ? caller.contiguous(x).data : nullptr,
+                                 fill_output && x_scale ? caller.contiguous(*x_scale).data : nullptr};
 
   caller.run([&](const Execution& on) {
     const auto describe = [&](int64_t e) { return std::pair(round_up(counts[e], multiple), int32_t(counts[e])); };
@@ -69,7 +67,7 @@ void unzip(Caller& caller, const TensorView& x, const TensorView* x_scale, const
       args.first_expert = static_cast<int>(first_expert);
       run_layout(on, args);
     });
-    for (const PaddedRows* output = args.outputs; const auto& [source, map] : sources) {
+    for (const PaddedRows* output = args.outputs; const void* source : sources) {
       routing::scatter_rows(source, map, output->data, rows, output->row_bytes, on.device, on.stream);
       ++output;
     }
