@@ -25,11 +25,11 @@ inline constexpr int kVectorBytes = 16;
 
 inline constexpr int kMaxClusterSize = 16;
 
-// Winners are listed by their 16-bit element number in the stash.
-inline constexpr int kMaxStashVectors = 8192;
+// The elements of a stash are numbered and counted in 16 bits.
+inline constexpr int kMaxStashVectors = 8192 - 8;
 
 // An upper bound on a kernel's static shared memory, which the kernel asserts.
-constexpr int static_shared_bytes(bool clusters) { return 3072 + (clusters ? 5120 + 32 : 0); }
+constexpr int static_shared_bytes(bool clusters) { return 3072 + (clusters ? 3072 + 32 : 0); }
 
 // Byte offsets into dynamic shared memory. The stash's vectors come first.
 struct SharedLayout {

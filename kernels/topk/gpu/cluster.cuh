@@ -25,7 +25,7 @@ class Cluster {
   struct Storage {
     // Two turns, because a member may begin its next search while some of our warps still read this one's counts.
     alignas(16) uint32_t group_counts[2][kMaxClusterSize][kGroups];
-    alignas(16) uint32_t bin_sums[kMaxClusterSize][kGroupBins];
+    alignas(16) uint16_t bin_sums[kMaxClusterSize][kGroupBins];
     uint64_t groups_delivered;
     uint64_t bins_delivered;
     uint64_t list_delivered;
@@ -138,13 +138,15 @@ class Cluster {
 
   // Exchanges one group's running sums, two a lane, and counts the bins whose sum over all members is under k.
   __device__ __forceinline__ uint32_t bins_under(uint32_t k, uint32_t even, uint32_t odd, uint32_t turn) {
-    // Half a warp carries the 64 sums to one member.
-    const int pair = warp::lane() % 16 * 2, half = warp::lane() / 16;
-    const uint4 four = {warp::broadcast(even, pair), warp::broadcast(odd, pair), warp::broadcast(even, pair + 1),
-                        warp::broadcast(odd, pair + 1)};
+    // A quarter of the warp carries the 64 sums to one member.
+    const int from = warp::lane() % 8 * 4, quarter = warp::lane() / 8;
+    const uint32_t pair = even | odd << 16;
+    const uint4 eight = {warp::broadcast(pair, from), warp::broadcast(pair, from + 1), warp::broadcast(pair, from + 2),
+                         warp::broadcast(pair, from + 3)};
 #pragma unroll
-    for (int to = 0; to < kMaxClusterSize; to += 2) {
-      if (to < members_) send(&storage_.bin_sums[member()][2 * pair], four, &storage_.bins_delivered, to + half);
+    for (int first = 0; first < kMaxClusterSize; first += 4) {
+      const int to = first + quarter;
+      if (to < members_) send(&storage_.bin_sums[member()][2 * from], eight, &storage_.bins_delivered, to);
     }
     if (warp::lane() == 0) {
       Barrier::arrive_and_expect_tx(&storage_.bins_delivered, members_ * sizeof(storage_.bin_sums[0]));
@@ -153,11 +155,9 @@ class Cluster {
 
     uint2 total = {0, 0};
 #pragma unroll
-    for (int from = 0; from < kMaxClusterSize; from += 2) {
-      if (from >= members_) continue;
-      const uint2 a = reinterpret_cast<const uint2*>(storage_.bin_sums[from])[warp::lane()];
-      const uint2 b = reinterpret_cast<const uint2*>(storage_.bin_sums[from + 1])[warp::lane()];
-      total = {total.x + a.x + b.x, total.y + a.y + b.y};
+    for (int other = 0; other < kMaxClusterSize; ++other) {
+      const uint32_t sums = other < members_ ? reinterpret_cast<uint32_t*>(storage_.bin_sums[other])[warp::lane()] : 0;
+      total = {__dp2a_lo(sums, 0x0001u, total.x), __dp2a_lo(sums, 0x0100u, total.y)};
     }
     return warp::sum((total.x < k) + (total.y < k));
   }

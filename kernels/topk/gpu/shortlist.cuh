@@ -21,7 +21,7 @@ struct Shortlist {
   template <class F, int kThreads, class Source, class Team>
   __device__ __forceinline__ void search(const Source& source, uint32_t best, uint32_t worst, Prefix candidates,
                                          uint32_t k, Team& team, const BlockScan<kThreads>& scan, Found& found) {
-#pragma unroll 1
+#pragma unroll 2
     for (int i = threadIdx.x; i < source.size(); i += kThreads) {
       F::visit_ranks_within(source.load(i), best, worst,
                             [&](uint32_t rank) { ranks[candidates.before + atomicAdd(&listed, 1)] = rank; });

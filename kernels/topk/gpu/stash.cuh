@@ -37,15 +37,26 @@ struct Stash {
   }
 };
 
-// Copies the edge vectors that a slice has, one element a thread.
+// The edge vectors that a slice has, one element a thread.
 template <class F>
-__device__ __forceinline__ void copy_edges(const Window<F>& window, const Slice& slice, uint4& head, uint4& tail) {
-  const bool is_head = threadIdx.x < F::kPerVector;
-  if (threadIdx.x >= 2 * F::kPerVector || !(is_head ? slice.has_head : slice.has_tail)) return;
-  const uint32_t vector = is_head ? slice.first : slice.end_whole(), element = threadIdx.x % F::kPerVector;
-  reinterpret_cast<typename F::Bits*>(is_head ? &head : &tail)[element] =
-      window.element_or_padding(vector * F::kPerVector + element);
-}
+class Edges {
+ public:
+  __device__ __forceinline__ Edges(const Window<F>& window, const Slice& slice)
+      : is_mine_(threadIdx.x < 2 * F::kPerVector && (is_head() ? slice.has_head : slice.has_tail)) {
+    const uint32_t vector = is_head() ? slice.first : slice.end_whole();
+    if (is_mine_) bits_ = window.element_or_padding(vector * F::kPerVector + threadIdx.x % F::kPerVector);
+  }
+
+  __device__ __forceinline__ void store(uint4& head, uint4& tail) const {
+    if (is_mine_) reinterpret_cast<typename F::Bits*>(is_head() ? &head : &tail)[threadIdx.x % F::kPerVector] = bits_;
+  }
+
+ private:
+  static __device__ __forceinline__ bool is_head() { return threadIdx.x < F::kPerVector; }
+
+  bool is_mine_;
+  typename F::Bits bits_ = 0;
+};
 
 // Starts to copy the whole vectors of a slice that fits into the stash. The last group takes all that is left.
 template <int kThreads, class F>

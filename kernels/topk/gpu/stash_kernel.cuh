@@ -94,14 +94,18 @@ class StashSelection {
     const bool has_edges = slice_.has_head || slice_.has_tail;
     Bins bins;
     if (is_filtered()) {
-      if (has_edges) copy_edges(window_, slice_, storage_.head, storage_.tail);
+      if (has_edges) Edges<F>(window_, slice_).store(storage_.head, storage_.tail);
       floor = sample().floor(k(), aim, stash_, finder_, scan_);
       if (floor == Cut::kNan) return {Cut::kNan};
     } else {
-      start_copy<kThreads>(window_, slice_, stash_);
       if (has_edges) {
-        copy_edges(window_, slice_, stash_[0], stash_[stash_.count - 1]);
+        // Asked for first, so that they do not queue behind the whole slice.
+        const Edges<F> edges(window_, slice_);
+        start_copy<kThreads>(window_, slice_, stash_);
+        edges.store(stash_[0], stash_[stash_.count - 1]);
         __syncthreads();
+      } else {
+        start_copy<kThreads>(window_, slice_, stash_);
       }
       bins = aim.near_top();
     }

@@ -60,7 +60,7 @@ void check_plan(const Problem& problem, const Device& device, const Plan& plan) 
   const Sizes& sizes = plan.sizes;
   const int per_vector = problem.value_type == ValueType::kFloat32 ? 4 : 8;
   CHECK(plan.workspace_bytes == 0);
-  CHECK(sizes.capacity % 8 == 0 && sizes.capacity * per_vector <= 65536);
+  CHECK(sizes.capacity % 8 == 0 && sizes.capacity * per_vector < 65536);
   CHECK(sizes.shared.positions >= sizes.capacity * kVectorBytes);
   if (largest_slice(problem, sizes, per_vector) > sizes.capacity) {
     CHECK(row.loads > 0);
