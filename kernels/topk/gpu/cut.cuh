@@ -58,13 +58,13 @@ class CutFinder {
       const Found found = storage_.found;
       if (found.nan) return {Cut::kNan};
 
-      const uint32_t reach = worst - bins.start;
       if (found.bin > 0) {
         best = bins.start + (found.bin << bins.shift);
         better = uncounted + Prefix{found.better_in_earlier_members, found.better};
       }
       if (found.bin < kBins) {
-        worst = bins.start + min(reach, ((found.bin + 1) << bins.shift) - 1);
+        // The whole bin, even where it passes the old range, since that is what was counted.
+        worst = bins.start + min(F::kWorstRank - bins.start, ((found.bin + 1) << bins.shift) - 1);
         const Prefix through = uncounted + Prefix{found.through_in_earlier_members, found.through};
         // A range that wins as a whole needs no further split, unless it reaches -inf and so may hold padding.
         const bool wins_whole = through.total <= goal.k + goal.slack && worst != F::kWorstRank;
@@ -80,7 +80,7 @@ class CutFinder {
           return cut_at(best + last.bin, goal, better + Prefix{last.better_in_earlier_members, last.better},
                         better.before + last.through_in_earlier_members);
         }
-      } else if (reach >> bins.shift < kBins) {
+      } else if ((worst - bins.start) >> bins.shift < kBins) {
         return {Cut::kTooFew};
       }
       bins = Bins::covering(best, worst);

@@ -57,6 +57,17 @@ def _ambush(like, stretch_counts, lift):
     return like.index_put((columns,), like[columns] + lift)
 
 
+def _edge_of_aim(like):
+    """Ones, with 40 fours in the middle, each after a value just under four.
+
+    kernels/topk/gpu/aim.cuh ends its first histogram at four, and the last bin of the second holds both values.
+    """
+    row, columns = torch.ones_like(like), len(like) // 4 + torch.arange(80, device=like.device) * len(like) // 160
+    row[columns[::2]] = 3.95
+    row[columns[1::2]] = 4
+    return row
+
+
 _STRETCH_COUNTS = (32, 64, 128, 256, 512, 1024)
 
 # Each takes a row of normal noise, in the wanted dtype and on the wanted device.
@@ -82,6 +93,7 @@ FINITE = {
     "spikes every 64": lambda x: x + 50 * (_ramp(x) % 64 == 0),
     "spikes every 1024": lambda x: x + 50 * (_ramp(x) % 1024 < 32),
     "sawtooth": lambda x: _ramp(x) % 509,
+    "edge of the aim": _edge_of_aim,
     "sample too low": functools.partial(_ambush, stretch_counts=_STRETCH_COUNTS, lift=-20),
     **{
         f"sample of {count} too high": functools.partial(_ambush, stretch_counts=[count], lift=20)
