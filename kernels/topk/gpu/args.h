@@ -14,6 +14,7 @@ enum class Role {
   kLong,         // longer rows, which one block filters
   kMultipass,    // a k that shared memory cannot hold
   kSplitMedium,  // few rows, each spread over a cluster whose shared memory holds it
+  kSplitLarge,   // the same with twice the threads, and a cluster of one block or more
   kSplitLong,    // long rows, filtered by a cluster of one block or more
   kSplitWide,    // the same, with one block on each SM
 };
@@ -29,7 +30,7 @@ inline constexpr int kMaxClusterSize = 16;
 inline constexpr int kMaxStashVectors = 8192 - 8;
 
 // An upper bound on a kernel's static shared memory, which the kernel asserts.
-constexpr int static_shared_bytes(bool clusters) { return 3072 + (clusters ? 3072 + 32 : 0); }
+constexpr int static_shared_bytes(bool clusters) { return 2560 + (clusters ? 3584 + 64 : 0); }
 
 // Byte offsets into dynamic shared memory. The stash's vectors come first.
 struct SharedLayout {

@@ -8,6 +8,7 @@
 #include <cute/arch/cluster_sm90.hpp>
 
 #include "kernels/topk/gpu/args.h"
+#include "kernels/topk/gpu/shortlist.cuh"
 #include "kernels/topk/gpu/solo.cuh"
 
 namespace deep_select::topk::gpu {
@@ -22,10 +23,13 @@ class Cluster {
   static constexpr uint32_t kNanFlag = 1 << 24;
 
  public:
+  static constexpr bool kHasShortlist = true;
+
   struct Storage {
     // Two turns, because a member may begin its next search while some of our warps still read this one's counts.
     alignas(16) uint32_t group_counts[2][kMaxClusterSize][kGroups];
     alignas(16) uint16_t bin_sums[kMaxClusterSize][kGroupBins];
+    Shortlist shortlist;
     uint64_t groups_delivered;
     uint64_t bins_delivered;
     uint64_t list_delivered;
@@ -35,6 +39,7 @@ class Cluster {
   __device__ __forceinline__ Cluster(Storage& storage, bool in_cluster) : storage_(storage), in_cluster_(in_cluster) {
     if (!in_cluster_) return;
     if (threadIdx.x == 0) {
+      storage.shortlist.listed = 0;
       Barrier::init(&storage.groups_delivered, 1);
       Barrier::init(&storage.bins_delivered, 1);
       Barrier::init(&storage.list_delivered, 1);
@@ -96,22 +101,37 @@ class Cluster {
     if (lane == 0) found = mine;
   }
 
-  // Completes a list in every member. This one has written `count` entries, after those of the members before it.
+  // A warp ranks one candidate at a time, and more than 8 turns take longer than a histogram. So does any, in one
+  // block.
   template <int kThreads>
-  __device__ __forceinline__ void share(uint32_t* list, Prefix entries, const uint32_t& count) {
-    if (members_ == 1) return;
+  __device__ __forceinline__ bool can_list(uint32_t candidates) const {
+    return members_ > 1 && candidates <= min(Shortlist::kCapacity, 8u * BlockScan<kThreads>::kWarps);
+  }
+
+  // Like search, among the team's `candidates`, which are exactly its elements in [best, worst]. Ends with a barrier.
+  template <class F, int kThreads, class Source>
+  __device__ __forceinline__ void search_list(const Source& source, uint32_t best, uint32_t worst, Prefix candidates,
+                                              uint32_t k, const BlockScan<kThreads>& scan, Found& found) {
+    Shortlist& list = storage_.shortlist;
+    list.gather<F, kThreads>(source, best, worst, candidates.before);
+    __syncthreads();
+    const uint32_t count = list.listed;
     const int to = threadIdx.x % kMaxClusterSize;
     if (to < members_ && to != member()) {
+      uint32_t* const mine = list.ranks + candidates.before;
 #pragma unroll 1
       for (uint32_t i = threadIdx.x / kMaxClusterSize; i < count; i += kThreads / kMaxClusterSize) {
-        send(&list[entries.before + i], list[entries.before + i], &storage_.list_delivered, to);
+        send(&mine[i], mine[i], &storage_.list_delivered, to);
       }
     }
     if (threadIdx.x == 0) {
-      Barrier::arrive_and_expect_tx(&storage_.list_delivered, (entries.total - count) * sizeof(uint32_t));
+      Barrier::arrive_and_expect_tx(&storage_.list_delivered, (candidates.total - count) * sizeof(uint32_t));
     }
     Barrier::wait(&storage_.list_delivered, turns_ >> 1);
     turns_ ^= 2;
+    list.search(best, candidates, k, scan, found);
+    __syncthreads();
+    if (threadIdx.x == 0) list.listed = 0;
   }
 
   // Stores at this shared-memory address of member 0, which then calls wait_for_gathered with the team's total.

@@ -37,6 +37,34 @@ class Placer {
   uint32_t placed_ = 0;
 };
 
+// Both call emit(slot++, first + i) for each bit i of `winners`. This one takes several winners a turn, since finding a
+// bit takes far longer than clearing one.
+template <int kAtOnce, class Emit>
+__device__ __forceinline__ void emit_sparse(uint32_t winners, uint32_t first, uint32_t slot, Emit emit) {
+#pragma unroll 1
+  for (; winners != 0; slot += kAtOnce) {
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      const uint32_t rest = winners & (winners - 1);
+      const uint32_t element = first + (31 - __clz(winners ^ rest));
+      if (winners != 0) emit(slot + i, element);
+      winners = rest;
+    }
+  }
+}
+
+// This one tests every bit, which is faster once a fifth of them are set.
+template <int kAtOnce, class Emit>
+__device__ __forceinline__ void emit_dense(uint32_t winners, uint32_t first, uint32_t slot, Emit emit) {
+#pragma unroll 1
+  for (; winners != 0; winners >>= kAtOnce, first += kAtOnce) {
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (winners >> i & 1) emit(slot++, first + i);
+    }
+  }
+}
+
 // Calls emit(n, element) for the block's n-th winner, and returns their number.
 template <class F, int kAtOnce, int kThreads, class Source, class Emit>
 __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut, BlockScan<kThreads>& scan,
@@ -63,22 +91,17 @@ __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut
     tied = (tied ^ better) & in_source;
     better &= in_source;
 
+    const uint32_t placed_earlier = placer.placed();
     auto [slot, ties] = placer.place(__popc(better), __popc(tied));
     if (ties == 0) tied = 0;
 #pragma unroll 1
     while (uint32_t(__popc(tied)) > ties) tied ^= 0x80000000u >> __clz(tied);
 
-    // Several winners a turn, since finding a bit takes far longer than clearing one.
-    uint32_t winners = better | tied;
-#pragma unroll 1
-    for (; winners != 0; slot += kAtOnce) {
-#pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const uint32_t rest = winners & (winners - 1);
-        const uint32_t element = uint32_t(first) * F::kPerVector + (31 - __clz(winners ^ rest));
-        if (winners != 0) emit(slot + i, element);
-        winners = rest;
-      }
+    const bool is_dense = kAtOnce > 1 && 5 * (placer.placed() - placed_earlier) > run * kThreads * F::kPerVector;
+    if (is_dense) {
+      emit_dense<F::kPerVector>(better | tied, uint32_t(first) * F::kPerVector, slot, emit);
+    } else {
+      emit_sparse<kAtOnce>(better | tied, uint32_t(first) * F::kPerVector, slot, emit);
     }
   }
   return placer.placed();

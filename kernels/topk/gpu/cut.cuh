@@ -5,7 +5,6 @@
 
 #include "kernels/common/block_scan.cuh"
 #include "kernels/topk/gpu/histogram.cuh"
-#include "kernels/topk/gpu/shortlist.cuh"
 
 namespace deep_select::topk::gpu {
 
@@ -32,19 +31,16 @@ class CutFinder {
  public:
   struct Storage {
     Histogram histogram;
-    Shortlist shortlist;
     Found found;
   };
 
   // A barrier must come before the first search.
   __device__ __forceinline__ explicit CutFinder(Storage& storage) : storage_(storage) {
     storage.histogram.template clear<kThreads>();
-    if (threadIdx.x == 0) storage.shortlist.listed = 0;
   }
 
-  // Every thread of every member calls this. `bins` are the first, and must be coarse. The shortlist is
-  // worth its code only where latency counts.
-  template <bool kUseShortlist = false, class Source, class Team>
+  // Every thread of every member calls this. `bins` are the first, and must be coarse.
+  template <class Source, class Team>
   __device__ __forceinline__ Cut find(const Source& source, Goal goal, Bins bins, Team& team,
                                       BlockScan<kThreads>& scan) {
     // The k-th element is in [best, worst]. `better` counts the elements before that range.
@@ -70,15 +66,14 @@ class CutFinder {
         const bool wins_whole = through.total <= goal.k + goal.slack && worst != F::kWorstRank;
         if (best == worst || wins_whole) return cut_at(worst, goal, better, through.before);
 
-        const Prefix left = {through.before - better.before, through.total - better.total};
-        if (kUseShortlist && left.total <= Shortlist::kCapacity) {
-          storage_.shortlist.template search<F>(source, best, worst, left, goal.k - better.total, team, scan,
-                                                storage_.found);
-          __syncthreads();
-          if (threadIdx.x == 0) storage_.shortlist.listed = 0;
-          const Found last = storage_.found;
-          return cut_at(best + last.bin, goal, better + Prefix{last.better_in_earlier_members, last.better},
-                        better.before + last.through_in_earlier_members);
+        if constexpr (Team::kHasShortlist) {
+          const Prefix left = {through.before - better.before, through.total - better.total};
+          if (team.template can_list<kThreads>(left.total)) {
+            team.template search_list<F>(source, best, worst, left, goal.k - better.total, scan, storage_.found);
+            const Found last = storage_.found;
+            return cut_at(best + last.bin, goal, better + Prefix{last.better_in_earlier_members, last.better},
+                          better.before + last.through_in_earlier_members);
+          }
         }
       } else if ((worst - bins.start) >> bins.shift < kBins) {
         return {Cut::kTooFew};

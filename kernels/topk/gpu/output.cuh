@@ -24,10 +24,17 @@ class Output {
         !problem_.columns) {
       // The call that attention indexers make, without the branches below.
       int32_t* indices = static_cast<int32_t*>(problem_.indices) + row_ * problem_.indices_stride;
+      uint32_t slot = first;
 #pragma unroll 1
-      for (uint32_t slot = first; slot < uint32_t(end); slot += kThreads) {
-        indices[slot] = uint32_t(column_at(slot)) + uint32_t(offset_);
+      for (; slot + (kAtOnce - 1) * kThreads < uint32_t(end); slot += kAtOnce * kThreads) {
+        uint32_t columns[kAtOnce];
+#pragma unroll
+        for (int i = 0; i < kAtOnce; ++i) columns[i] = column_at(slot + i * kThreads);
+#pragma unroll
+        for (int i = 0; i < kAtOnce; ++i) (indices + slot)[i * kThreads] = columns[i] + uint32_t(offset_);
       }
+#pragma unroll 1
+      for (; slot < uint32_t(end); slot += kThreads) indices[slot] = uint32_t(column_at(slot)) + uint32_t(offset_);
       return;
     }
 #pragma unroll 1
@@ -72,6 +79,8 @@ class Output {
   }
 
  private:
+  static constexpr int kAtOnce = 4;
+
   __device__ __forceinline__ int64_t paged(int column) const {
     const PageTable& table = problem_.page_table;
     if (table.entries == nullptr) return column;

@@ -23,6 +23,7 @@ ROWS = [
     dict(_row("multipass", "kMultipass", threads = 512, blocks_per_sm = 2), kernels = ["topk_multipass_kernel"] * 3),
 ] + _in_clusters(
     _row("split_medium", "kSplitMedium", threads = 256, blocks_per_sm = 4),
+    _row("split_large", "kSplitLarge", threads = 512, blocks_per_sm = 2),
     _row("split_long", "kSplitLong", threads = 512, blocks_per_sm = 2, loads = 3, tunings = _HOPPER_LOADS),
     _row("split_wide", "kSplitWide", threads = 1024, blocks_per_sm = 1, loads = 3, tunings = _HOPPER_LOADS),
 )
@@ -35,7 +36,7 @@ SWEEP_ROWS = [
     _row("long_256x2x8", "kLong", threads = 256, blocks_per_sm = 2, loads = 8),
     _row("long_512x2x2", "kLong", threads = 512, blocks_per_sm = 2, loads = 2),
 ] + _in_clusters(
-    _row("split_medium_512x2", "kSplitMedium", threads = 512, blocks_per_sm = 2),
+    _row("split_large_1024x1", "kSplitLarge", threads = 1024, blocks_per_sm = 1),
     _row("split_long_256x2x8", "kSplitLong", threads = 256, blocks_per_sm = 2, loads = 8),
     _row("split_wide_512x1x8", "kSplitWide", threads = 512, blocks_per_sm = 1, loads = 8),
 )

@@ -46,6 +46,11 @@ std::array<Choice, 4> preferences(const Problem& problem, const Device& device) 
   } else if (log_size > 0 || !at_most(slice, 4096)) {
     first = {at_most(slice, 1024) ? Role::kSplitMedium : Role::kSplitLong, log_size};
   }
+  // Where latency counts and the slice is copied whole, a kernel without the filter's code is quicker.
+  const bool filters = first.role == Role::kLong || first.role == Role::kSplitLong;
+  if (filters && at_most(slice, 4096) && problem.rows <= 2 * device.sm_count && !is_ragged(problem)) {
+    first.role = Role::kSplitLarge;
+  }
   return {first, one_block, {Role::kLong}, {Role::kMultipass}};
 }
 

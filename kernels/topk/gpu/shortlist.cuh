@@ -1,5 +1,5 @@
-// Ends a search that has few candidates left, faster than more histograms would: every member of the team gets the
-// ranks of all of them, and finds the one it wants by counting.
+// The few candidates that a cluster's search has left. Every member gets the ranks of all of them in one exchange, and
+// finds the one it wants by counting, where each further histogram would take two.
 #pragma once
 
 #include <cstdint>
@@ -16,19 +16,20 @@ struct Shortlist {
   uint32_t ranks[kCapacity];
   uint32_t listed;  // by this block; zero between searches
 
-  // Finds the k-th of the team's `candidates`, which are its elements in [best, worst]. The result is that of a
-  // histogram with one rank a bin. A barrier must follow.
-  template <class F, int kThreads, class Source, class Team>
-  __device__ __forceinline__ void search(const Source& source, uint32_t best, uint32_t worst, Prefix candidates,
-                                         uint32_t k, Team& team, const BlockScan<kThreads>& scan, Found& found) {
+  // Lists this block's elements in [best, worst], from place `first` on. A barrier must follow.
+  template <class F, int kThreads, class Source>
+  __device__ __forceinline__ void gather(const Source& source, uint32_t best, uint32_t worst, uint32_t first) {
 #pragma unroll 2
     for (int i = threadIdx.x; i < source.size(); i += kThreads) {
       F::visit_ranks_within(source.load(i), best, worst,
-                            [&](uint32_t rank) { ranks[candidates.before + atomicAdd(&listed, 1)] = rank; });
+                            [&](uint32_t rank) { ranks[first + atomicAdd(&listed, 1)] = rank; });
     }
-    __syncthreads();
-    team.template share<kThreads>(ranks, candidates, listed);
+  }
 
+  // Finds the k-th of the whole list, as a histogram with one rank a bin from `best` on would.
+  template <int kThreads>
+  __device__ __forceinline__ void search(uint32_t best, Prefix candidates, uint32_t k, const BlockScan<kThreads>& scan,
+                                         Found& found) const {
     constexpr int kPerLane = kCapacity / warp::kLanes;
     uint32_t held[kPerLane], weights[kPerLane];
 #pragma unroll

@@ -10,14 +10,13 @@ namespace deep_select::topk::gpu {
 
 struct Solo {
   struct Storage {};
+  static constexpr bool kHasShortlist = false;
 
   Solo() = default;
   __device__ Solo(Storage&, bool) {}
 
   __device__ __forceinline__ int member() const { return 0; }
   __device__ __forceinline__ void assemble(int) {}
-  template <int kThreads>
-  __device__ __forceinline__ void share(uint32_t*, Prefix, const uint32_t&) {}
   __device__ __forceinline__ void send_to_leader(uint64_t* address, uint64_t value) { *address = value; }
   __device__ __forceinline__ void wait_for_gathered(int) {}
 

@@ -84,6 +84,8 @@ class StashSelection {
 
   __device__ __forceinline__ void prefetch() const {
     if (is_filtered()) sample().prefetch();
+    // The tail is read at the start, and would otherwise arrive last.
+    if (threadIdx.x == 0 && slice_.has_tail) ptx::prefetch(window_.vectors + slice_.end_whole());
     const int count = min(slice_.end_whole() - slice_.first_whole(), prefetch_distance(args_, slice_));
     if (scan_.warp_index() == 0 && count > 0) ptx::prefetch(window_.vectors + slice_.first_whole(), count);
   }
@@ -117,8 +119,7 @@ class StashSelection {
           bins = Aim<F>::ending_at(floor);
         }
       }
-      const Cut cut =
-          finder_.template find<true>(stash_, {.k = k(), .padding = uint32_t(window_.head)}, bins, team_, scan_);
+      const Cut cut = finder_.find(stash_, {.k = k(), .padding = uint32_t(window_.head)}, bins, team_, scan_);
       if (!is_filtered() || cut.rank <= floor) return cut;
       floor = F::kWorstRank;
     }
