@@ -29,8 +29,8 @@ inline constexpr int kMaxClusterSize = 16;
 // The elements of a stash are numbered and counted in 16 bits.
 inline constexpr int kMaxStashVectors = 8192 - 8;
 
-// An upper bound on a kernel's static shared memory, which the kernel asserts.
-constexpr int static_shared_bytes(bool clusters) { return 2560 + (clusters ? 3584 + 64 : 0); }
+// An upper bound on a kernel's static shared memory, which the kernel asserts. It is a multiple of 128.
+constexpr int static_shared_bytes(bool clusters) { return 2560 + (clusters ? 3712 : 0); }
 
 // Byte offsets into dynamic shared memory. The stash's vectors come first.
 struct SharedLayout {

@@ -23,7 +23,7 @@ class Cluster {
   static constexpr uint32_t kNanFlag = 1 << 24;
 
  public:
-  static constexpr bool kHasShortlist = true;
+  static constexpr bool kIsCluster = true;
 
   struct Storage {
     // Two turns, because a member may begin its next search while some of our warps still read this one's counts.

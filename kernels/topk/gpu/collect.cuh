@@ -37,8 +37,8 @@ class Placer {
   uint32_t placed_ = 0;
 };
 
-// Both call emit(slot++, first + i) for each bit i of `winners`. This one takes several winners a turn, since finding a
-// bit takes far longer than clearing one.
+// Both call emit(true, slot++, first + i) for each bit i of `winners`. This one takes several winners a turn, since
+// finding a bit takes far longer than clearing one.
 template <int kAtOnce, class Emit>
 __device__ __forceinline__ void emit_sparse(uint32_t winners, uint32_t first, uint32_t slot, Emit emit) {
 #pragma unroll 1
@@ -46,8 +46,7 @@ __device__ __forceinline__ void emit_sparse(uint32_t winners, uint32_t first, ui
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
       const uint32_t rest = winners & (winners - 1);
-      const uint32_t element = first + (31 - __clz(winners ^ rest));
-      if (winners != 0) emit(slot + i, element);
+      emit(winners != 0, slot + i, first + (31 - __clz(winners ^ rest)));
       winners = rest;
     }
   }
@@ -60,12 +59,14 @@ __device__ __forceinline__ void emit_dense(uint32_t winners, uint32_t first, uin
   for (; winners != 0; winners >>= kAtOnce, first += kAtOnce) {
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
-      if (winners >> i & 1) emit(slot++, first + i);
+      const bool wins = winners & 1u << i;
+      emit(wins, slot, first + i);
+      slot += wins;
     }
   }
 }
 
-// Calls emit(n, element) for the block's n-th winner, and returns their number.
+// Calls emit(true, n, element) for the block's n-th winner, and returns their number. Calls with false mean nothing.
 template <class F, int kAtOnce, int kThreads, class Source, class Emit>
 __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut, BlockScan<kThreads>& scan,
                                             Emit emit) {

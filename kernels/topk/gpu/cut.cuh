@@ -51,7 +51,8 @@ class CutFinder {
       const Prefix uncounted = Histogram::is_coarse<F>(bins) ? Prefix{0, 0} : better;
       team.search(storage_.histogram, goal.k - uncounted.total, nan, scan, storage_.found);
       __syncthreads();
-      const Found found = storage_.found;
+      Found found = storage_.found;
+      if constexpr (!Team::kIsCluster) found.better_in_earlier_members = found.through_in_earlier_members = 0;
       if (found.nan) return {Cut::kNan};
 
       if (found.bin > 0) {
@@ -66,7 +67,7 @@ class CutFinder {
         const bool wins_whole = through.total <= goal.k + goal.slack && worst != F::kWorstRank;
         if (best == worst || wins_whole) return cut_at(worst, goal, better, through.before);
 
-        if constexpr (Team::kHasShortlist) {
+        if constexpr (Team::kIsCluster) {
           const Prefix left = {through.before - better.before, through.total - better.total};
           if (team.template can_list<kThreads>(left.total)) {
             team.template search_list<F>(source, best, worst, left, goal.k - better.total, scan, storage_.found);

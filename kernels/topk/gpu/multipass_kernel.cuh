@@ -41,9 +41,9 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
     const Cut cut = finder.find(window, goal, Aim<F>::anywhere(), solo, scan);
     if (cut.rank == Cut::kNan) return output.write_nan_row();
 
-    collect<F, 1>(window, cut, scan, [&](uint32_t n, uint32_t element) {
+    collect<F, 1>(window, cut, scan, [&](bool wins, uint32_t n, uint32_t element) {
       const int slot = n + cut.first_slot, column = window.column_of(element);
-      if (slot < 0) return;
+      if (!wins || slot < 0) return;
       if (to_sort) {
         keys[slot] = sort_key<F>(window.at_column(column), column);
       } else {

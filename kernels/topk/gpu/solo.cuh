@@ -10,7 +10,7 @@ namespace deep_select::topk::gpu {
 
 struct Solo {
   struct Storage {};
-  static constexpr bool kHasShortlist = false;
+  static constexpr bool kIsCluster = false;
 
   Solo() = default;
   __device__ Solo(Storage&, bool) {}

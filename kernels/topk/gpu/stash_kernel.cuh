@@ -129,7 +129,9 @@ class StashSelection {
   __device__ __forceinline__ int write_winners(const Cut& cut) {
     const Output<F, kThreads> out = output();
     uint16_t* const winners = shared<uint16_t>(args_.sizes.shared.winners);
-    const int count = collect<F, 4>(stash_, cut, scan_, [&](uint32_t n, uint32_t element) { winners[n] = element; });
+    const int count = collect<F, 4>(stash_, cut, scan_, [&](bool wins, uint32_t n, uint32_t element) {
+      ptx::store_shared_if(wins, &winners[n], element);
+    });
     __syncthreads();
 
     const int first_slot = max(cut.first_slot, 0), end_slot = cut.first_slot + count;
@@ -168,9 +170,9 @@ template <class Config, ValueType kType>
 __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
     topk_stash_kernel(const __grid_constant__ Args args) {
   __shared__ typename StashSelection<Config, kType>::Storage storage;
-  extern __shared__ uint4 dynamic_shared[];
+  extern __shared__ __align__(128) char dynamic_shared[];
   if (row_of_block() >= args.problem.rows) return;
-  StashSelection<Config, kType>(args, storage, reinterpret_cast<char*>(dynamic_shared)).run();
+  StashSelection<Config, kType>(args, *ptx::pin_shared(&storage), ptx::pin_shared(dynamic_shared)).run();
 }
 
 }  // namespace deep_select::topk::gpu
