@@ -1,6 +1,7 @@
 """Times moe_ops against a copy and against torch.compile: python -m benchmarks.moe. Needs the wheel and a GPU."""
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,11 @@ def measure(name: str, rows: int, width: int, timer: GraphTimer, copy_rate: floa
         return row
     torch.compiler.reset()
     compiled = torch.compile(first.rival, fullgraph=True, dynamic=False)
-    rival = timer([partial(compiled, *case.inputs) for case in cases])
+    try:
+        rival = timer([partial(compiled, *case.inputs) for case in cases])
+    except RuntimeError as error:
+        print(f"torch.compile failed on {name}: {error}", file=sys.stderr)
+        return row
     return {**row, "torch.compile us": rival, "speed-up": rival / ours}
 
 

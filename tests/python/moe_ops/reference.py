@@ -90,10 +90,12 @@ def first_rows(counts, multiple):
 
 
 def rowmap(ids, counts, multiple):
-    experts = torch.arange(len(counts), device=ids.device)
-    chosen = (ids[:, :, None] == experts).any(1)
+    # By a scatter, since Inductor 2.11 fails on a reduction that feeds the running sum.
+    spare = len(counts)
+    columns = torch.where((ids >= 0) & (ids < spare), ids, spare).long()
+    chosen = ids.new_zeros(len(ids), spare + 1).scatter(1, columns, 1)[:, :spare]
     bases = torch.tensor(first_rows(counts, multiple)[:-1], device=ids.device)
-    return torch.where(chosen, bases + chosen.cumsum(0) - 1, -1).int()
+    return torch.where(chosen > 0, bases + chosen.cumsum(0) - 1, -1).int()
 
 
 def rows_of_slots(row_of, ids):
