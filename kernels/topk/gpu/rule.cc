@@ -11,9 +11,9 @@ bool at_most(int vectors, int limit) { return vectors <= limit + 8; }
 // Few rows want many threads each, for latency. Many rows want small blocks, so that an SM overlaps more of them.
 Role for_one_block(const Problem& problem, int vectors, int sms) {
   if (at_most(vectors, 128)) return Role::kShort;
-  if (problem.rows <= sms) return at_most(vectors, 512) && problem.k <= 1024 ? Role::kMedium : Role::kLong;
   if (problem.rows <= 2 * sms) return at_most(vectors, 1024) ? Role::kMedium : Role::kLong;
-  return at_most(vectors, 1024) ? Role::kShort : at_most(vectors, 2048) ? Role::kMedium : Role::kLong;
+  if (at_most(vectors, problem.rows <= 8 * sms ? 512 : 1024)) return Role::kShort;
+  return at_most(vectors, 2048) ? Role::kMedium : Role::kLong;
 }
 
 // Rows are split while that puts idle SMs to work, and leaves each block enough to pay for the exchanges.

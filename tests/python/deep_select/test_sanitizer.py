@@ -30,12 +30,20 @@ def calls(dtype):
     return calls
 
 
+@functools.cache
+def calls_for_large_clusters(dtype):
+    """One row that reaches 16 blocks. racecheck takes seconds for each such cluster."""
+    torch.manual_seed(0)
+    rows = Rows(draw(["normal"], 70_001 // dtype.itemsize, dtype, "cpu"))
+    return [Call(rows, 100, sorted=dtype is torch.float32)]
+
+
 @requires_gpu
 @pytest.mark.parametrize("variant", _variants.names(_variants.gpu()) if HAS_GPU else ["none"])
 def test_variant(variant):
-    launches = 0
+    launches, cluster_size = 0, int(variant.partition("/")[2] or 1)
     for dtype in DTYPES:
-        for call in calls(dtype):
+        for call in calls(dtype) if cluster_size <= 2 else calls_for_large_clusters(dtype):
             rows = call.rows
             input, begin, end = (x if x is None else x.contiguous().cuda() for x in (rows.input, rows.begin, rows.end))
             try:

@@ -90,12 +90,15 @@ def first_rows(counts, multiple):
 
 
 def rowmap(ids, counts, multiple):
-    # By a scatter, since Inductor 2.11 fails on a reduction that feeds the running sum.
-    spare = len(counts)
-    columns = torch.where((ids >= 0) & (ids < spare), ids, spare).long()
-    chosen = ids.new_zeros(len(ids), spare + 1).scatter(1, columns, 1)[:, :spare]
-    bases = torch.tensor(first_rows(counts, multiple)[:-1], device=ids.device)
-    return torch.where(chosen > 0, bases + chosen.cumsum(0) - 1, -1).int()
+    """A running count down the tokens, under a row that holds the experts' bases. Unused slots mark a spare column.
+
+    Inductor 2.11 fails if the bases are added after the count.
+    """
+    tokens, experts = len(ids), len(counts)
+    marks = F.pad(torch.tensor([first_rows(counts, multiple)], device=ids.device), (0, 0, 0, tokens))
+    columns = torch.where((ids >= 0) & (ids < experts), ids, experts).long()
+    marks = marks.index_put((torch.arange(1, tokens + 1, device=ids.device)[:, None], columns), marks.new_ones(()))
+    return torch.where(marks > 0, marks.cumsum(0) - 1, -1)[1:, :experts].int()
 
 
 def rows_of_slots(row_of, ids):
