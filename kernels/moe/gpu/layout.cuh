@@ -5,6 +5,7 @@
 // The caller's counts only bound the rows: a token beyond its expert's count gets none.
 #pragma once
 
+#include "kernels/common/dependent_launch.cuh"
 #include "kernels/common/launch.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/moe/layout_args.h"
@@ -70,6 +71,7 @@ template <class Config>
 __global__ void __launch_bounds__(Config::threads)
     count_choices_kernel(const __grid_constant__ LayoutArgs args, int share) {
   __shared__ Choices choices;
+  take_turn();
   const int expert = threadIdx.x % kBatchExperts;
   int count = 0;
   for_each_run(args, share, choices,
@@ -91,6 +93,7 @@ __global__ void __launch_bounds__(Config::threads)
     allowed[own] = args.batch.items[own];
     taken[own] = 0;
   }
+  take_turn();
   int earlier = 0;
 #pragma unroll 8
   for (unsigned i = threadIdx.x; i < blockIdx.x * kBatchExperts; i += Config::threads) earlier += args.scratch[i];
@@ -130,6 +133,7 @@ __global__ void __launch_bounds__(Config::threads)
 // The blocks along y share one expert's padding.
 template <class Config>
 __global__ void __launch_bounds__(Config::threads) zero_padding_kernel(const __grid_constant__ LayoutArgs args) {
+  take_turn();
   const int expert = blockIdx.x, thread = blockIdx.y * blockDim.x + threadIdx.x, threads = gridDim.y * blockDim.x;
   const int64_t first_row = args.batch.bounds[expert] + args.scratch[kMaxLayoutBlocks * kBatchExperts + expert];
   for (const PaddedRows& output : args.outputs) {
@@ -149,13 +153,13 @@ cudaError_t launch_layout(const LayoutArgs& args, cudaStream_t stream) {
   const int64_t tokens = max(args.tokens, 1);  // without tokens, all rows are still padding
   const int share = round_up(ceil_div(tokens, kMaxLayoutBlocks), Choices::kTokens);
   const unsigned blocks = ceil_div(tokens, share);
-  DEEP_SELECT_CUDA_TRY(launch_kernel<count_choices_kernel<Config>>(
-      {.grid = blocks - 1, .block = Config::threads, .stream = stream}, args, share));
-  DEEP_SELECT_CUDA_TRY(launch_kernel<assign_rows_kernel<Config>>(
-      {.grid = blocks, .block = Config::threads, .stream = stream}, args, share));
+  const auto config = [&](dim3 grid, unsigned threads) {
+    return LaunchConfig{.grid = grid, .block = threads, .stream = stream, .dependent_launch = kCanStartEarly<Config>};
+  };
+  DEEP_SELECT_CUDA_TRY(launch_kernel<count_choices_kernel<Config>>(config(blocks - 1, Config::threads), args, share));
+  DEEP_SELECT_CUDA_TRY(launch_kernel<assign_rows_kernel<Config>>(config(blocks, Config::threads), args, share));
   const dim3 padding_grid(args.batch.count, ceil_div(kPaddingBlocks, args.batch.count));
-  return launch_kernel<zero_padding_kernel<Config>>({.grid = padding_grid, .block = kPaddingThreads, .stream = stream},
-                                                    args);
+  return launch_kernel<zero_padding_kernel<Config>>(config(padding_grid, kPaddingThreads), args);
 }
 
 }  // namespace deep_select::moe

@@ -1,7 +1,8 @@
 // SwiGLU, its gradient, and SwiGLU followed by 1 x 128 quantization, each in one pass over memory. A block walks a
-// row, a packet per thread at a time; narrow rows get a warp each.
+// row, or its share of one, a packet per thread at a time; narrow rows get a warp each.
 #pragma once
 
+#include "kernels/common/dependent_launch.cuh"
 #include "kernels/common/launch.cuh"
 #include "kernels/common/packet.cuh"
 #include "kernels/moe/gpu/float8.cuh"
@@ -77,19 +78,20 @@ __device__ float sum_over_row(float sum) {
 
 template <class Config, bool Aligned>
 __global__ void __launch_bounds__(Config::threads, Aligned ? Config::min_blocks : 0)
-    swiglu_kernel(const SwigluArgs args) {
+    swiglu_kernel(const SwigluArgs args, unsigned blocks_per_row) {
   using Element = typename Config::Element;
   using Part = RowPacket<Element, Aligned>;
-  const int64_t row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  const int64_t row = int64_t{blockIdx.x / blocks_per_row} * blockDim.y + threadIdx.y;
+  take_turn();
   if (row >= args.rows) {
     const bool padding = Config::work == SwigluWork::kQuantize && row < args.rows + args.padding_rows;
     if (padding && threadIdx.x == 0) args.zero_padding_scales(row);
     return;
   }
-  const int width = args.width, step = blockDim.x * Part::kSize;
+  const int width = args.width, step = blocks_per_row * blockDim.x * Part::kSize;
   const Element* x = static_cast<const Element*>(args.x) + row * 2 * width;
   const float scale = args.row_scale(row);
-  Part part{static_cast<int>(threadIdx.x) * Part::kSize, width};
+  Part part{static_cast<int>(blockIdx.x % blocks_per_row * blockDim.x + threadIdx.x) * Part::kSize, width};
 
   if constexpr (Config::work == SwigluWork::kForward) {
     Element* y = static_cast<Element*>(args.output) + row * width;
@@ -142,10 +144,15 @@ cudaError_t launch_swiglu(const SwigluArgs& args, cudaStream_t stream) {
   const bool aligned =
       args.width % kSize == 0 && (address(args.x) | address(args.upstream) | address(args.output)) % kPacketBytes == 0;
   const unsigned lanes = args.width < Config::threads * kSize ? 32 : Config::threads, rows = Config::threads / lanes;
-  const LaunchConfig config{
-      .grid = dim3(ceil_div(args.rows + args.padding_rows, rows)), .block = dim3(lanes, rows), .stream = stream};
-  return aligned ? launch_kernel<swiglu_kernel<Config, true>>(config, args)
-                 : launch_kernel<swiglu_kernel<Config, false>>(config, args);
+  // Memory is fastest when neighbouring blocks read neighbouring bytes. A sum over the row needs it in one block.
+  const bool shares_rows = rows == 1 && Config::work != SwigluWork::kQuantize && !args.row_scale_gradients.data;
+  const unsigned blocks_per_row = shares_rows ? ceil_div(args.width, Config::threads * kSize) : 1;
+  const LaunchConfig config{.grid = dim3(ceil_div(args.rows + args.padding_rows, rows) * blocks_per_row),
+                            .block = dim3(lanes, rows),
+                            .stream = stream,
+                            .dependent_launch = kCanStartEarly<Config>};
+  return aligned ? launch_kernel<swiglu_kernel<Config, true>>(config, args, blocks_per_row)
+                 : launch_kernel<swiglu_kernel<Config, false>>(config, args, blocks_per_row);
 }
 
 }  // namespace deep_select::moe

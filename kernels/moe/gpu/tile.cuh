@@ -2,6 +2,7 @@
 // magnitude of each column or of the tile, and each stores its patch's codes by rows or by columns.
 #pragma once
 
+#include "kernels/common/dependent_launch.cuh"
 #include "kernels/common/launch.cuh"
 #include "kernels/moe/gpu/tile_patch.cuh"
 
@@ -38,6 +39,7 @@ __global__ void __launch_bounds__(kTileThreads<Columns>, Aligned ? Config::min_b
   const int column = (threadIdx.x / (kAcross * kPatchesDown) * kAcross + threadIdx.x % kAcross) * Columns;
 
   const Tile tile = args.tile(blockIdx.x);
+  take_turn();
   Patch patch;
   patch.template load<Aligned>(args, tile, row, column);
 
@@ -92,15 +94,14 @@ __global__ void __launch_bounds__(kTileThreads<Columns>, Aligned ? Config::min_b
 
 template <class Config>
 cudaError_t launch_tile(const TileArgs& args, cudaStream_t stream) {
-  const dim3 grid(args.tiles());
+  const auto config = [&](unsigned threads) {
+    return LaunchConfig{
+        .grid = dim3(args.tiles()), .block = threads, .stream = stream, .dependent_launch = kCanStartEarly<Config>};
+  };
   if constexpr (Config::mode == TileMode::kColumnsTransposed) {
-    if (!args.aligned) {
-      return launch_kernel<tile_quantize_kernel<Config, false>>(
-          {.grid = grid, .block = kTileThreads<2>, .stream = stream}, args);
-    }
+    if (!args.aligned) return launch_kernel<tile_quantize_kernel<Config, false>>(config(kTileThreads<2>), args);
   }
-  return launch_kernel<tile_quantize_kernel<Config, true>>(
-      {.grid = grid, .block = kTileThreads<Config::columns>, .stream = stream}, args);
+  return launch_kernel<tile_quantize_kernel<Config, true>>(config(kTileThreads<Config::columns>), args);
 }
 
 }  // namespace deep_select::moe
