@@ -37,6 +37,14 @@ class Placer {
   uint32_t placed_ = 0;
 };
 
+// Keeps the lowest `count` of the bits that are set.
+__device__ __forceinline__ uint32_t lowest_bits(uint32_t bits, uint32_t count) {
+  if (count == 0) bits = 0;
+#pragma unroll 1
+  while (uint32_t(__popc(bits)) > count) bits ^= 0x80000000u >> __clz(bits);
+  return bits;
+}
+
 // Both call emit(true, slot++, first + i) for each bit i of `winners`. This one takes several winners a turn, since
 // finding a bit takes far longer than clearing one.
 template <int kAtOnce, class Emit>
@@ -67,11 +75,12 @@ __device__ __forceinline__ void emit_dense(uint32_t winners, uint32_t first, uin
 }
 
 // Calls emit(true, n, element) for the block's n-th winner, and returns their number. Calls with false mean nothing.
-template <class F, int kAtOnce, int kThreads, class Source, class Emit>
+template <class F, int kAtOnce, int kWords, int kThreads, class Source, class Emit>
 __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut, BlockScan<kThreads>& scan,
                                             Emit emit) {
-  // A thread takes a run of vectors, with one bit for each of their elements.
-  constexpr int kLongestRun = 32 / F::kPerVector;
+  // A thread takes a run of vectors, with one bit of kWords words for each of their elements.
+  constexpr int kPerWord = 32 / F::kPerVector, kLongestRun = kWords * kPerWord;
+  static_assert(kThreads * kWords * 32 < 65536, "the placer counts a round in 16 bits");
   const uint32_t bar = F::word_of(cut.rank);
   Placer<kThreads> placer(scan, cut.ties);
 
@@ -80,29 +89,40 @@ __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut
     const int run = min((source.size() - round + kThreads - 1) / kThreads, kLongestRun);
     const bool warp_has_work = round + scan.warp_index() * warp::kLanes * run < source.size();
     const int first = round + threadIdx.x * run;
-    uint32_t better = 0, tied = 0;
+    uint32_t better[kWords] = {}, tied[kWords] = {};
 #pragma unroll
     for (int i = 0; i < kLongestRun; ++i) {
       if (i >= run || !warp_has_work) break;
       const uint4 vector = source.load(min(first + i, source.size() - 1));
-      better += F::template mask_above<false>(vector, bar) << (i * F::kPerVector);
-      tied += F::template mask_above<true>(vector, bar) << (i * F::kPerVector);
+      better[i / kPerWord] += F::template mask_above<false>(vector, bar) << (i % kPerWord * F::kPerVector);
+      tied[i / kPerWord] += F::template mask_above<true>(vector, bar) << (i % kPerWord * F::kPerVector);
     }
-    const uint32_t in_source = __funnelshift_lc(~0u, 0, min(max(source.size() - first, 0), run) * F::kPerVector);
-    tied = (tied ^ better) & in_source;
-    better &= in_source;
+    const int elements = min(source.size() - first, run) * F::kPerVector;
+    uint32_t better_count = 0, tied_count = 0;
+#pragma unroll
+    for (int word = 0; word < kWords; ++word) {
+      const uint32_t in_source = __funnelshift_lc(~0u, 0, max(elements - 32 * word, 0));
+      tied[word] = (tied[word] ^ better[word]) & in_source;
+      better[word] &= in_source;
+      better_count += __popc(better[word]);
+      tied_count += __popc(tied[word]);
+    }
 
     const uint32_t placed_earlier = placer.placed();
-    auto [slot, ties] = placer.place(__popc(better), __popc(tied));
-    if (ties == 0) tied = 0;
-#pragma unroll 1
-    while (uint32_t(__popc(tied)) > ties) tied ^= 0x80000000u >> __clz(tied);
-
+    auto [slot, ties] = placer.place(better_count, tied_count);
     const bool is_dense = kAtOnce > 1 && 5 * (placer.placed() - placed_earlier) > run * kThreads * F::kPerVector;
-    if (is_dense) {
-      emit_dense<F::kPerVector>(better | tied, uint32_t(first) * F::kPerVector, slot, emit);
-    } else {
-      emit_sparse<kAtOnce>(better | tied, uint32_t(first) * F::kPerVector, slot, emit);
+#pragma unroll
+    for (int word = 0; word < kWords; ++word) {
+      if (word > 0 && run <= word * kPerWord) break;
+      const uint32_t taken = lowest_bits(tied[word], ties), winners = better[word] | taken;
+      const uint32_t first_element = uint32_t(first) * F::kPerVector + 32 * word;
+      if (is_dense) {
+        emit_dense<F::kPerVector>(winners, first_element, slot, emit);
+      } else {
+        emit_sparse<kAtOnce>(winners, first_element, slot, emit);
+      }
+      slot += __popc(winners);
+      ties -= __popc(taken);
     }
   }
   return placer.placed();

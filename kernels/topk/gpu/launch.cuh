@@ -19,8 +19,7 @@ cudaError_t launch_typed(const Args& args, cudaStream_t stream) {
       .shared_bytes = static_cast<size_t>(args.sizes.shared.bytes),
       .stream = stream,
       .cluster_size = cluster_size > 1 ? cluster_size : 0,
-      // Decided by the code, not by the GPU: older code has no wait in it, even when its PTX runs on a new GPU.
-      .dependent_launch = Config::arch.capability >= 90,
+      .dependent_launch = kCanStartEarly<Config>,
   };
   if constexpr (Config::role == Role::kMultipass) {
     return launch_kernel<topk_multipass_kernel<Config, kType>>(config, args);

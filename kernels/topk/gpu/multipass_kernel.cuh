@@ -26,8 +26,7 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   BlockScan<kThreads> scan(scan_storage);
   CutFinder<F, kThreads> finder(finder_storage);
   __syncthreads();
-  ptx::wait_for_earlier_kernels();
-  ptx::let_next_kernel_start();
+  take_turn();
 
   const Window<F> window(problem, row);
   const Output<F, kThreads> output(problem, row);
@@ -41,7 +40,7 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
     const Cut cut = finder.find(window, goal, Aim<F>::anywhere(), solo, scan);
     if (cut.rank == Cut::kNan) return output.write_nan_row();
 
-    collect<F, 1>(window, cut, scan, [&](bool wins, uint32_t n, uint32_t element) {
+    collect<F, 1, 1>(window, cut, scan, [&](bool wins, uint32_t n, uint32_t element) {
       const int slot = n + cut.first_slot, column = window.column_of(element);
       if (!wins || slot < 0) return;
       if (to_sort) {

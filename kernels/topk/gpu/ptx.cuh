@@ -5,19 +5,6 @@
 
 namespace deep_select::topk::gpu::ptx {
 
-// Dependent launch: a kernel may start early, and must not touch global memory before this returns.
-__device__ __forceinline__ void wait_for_earlier_kernels() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-__device__ __forceinline__ void let_next_kernel_start() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 // L2 is where writes land, so a prefetch is safe even while an earlier kernel is still writing the data.
 __device__ __forceinline__ void prefetch(const uint4* vector) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(vector));

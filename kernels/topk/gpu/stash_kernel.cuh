@@ -24,6 +24,9 @@ class StashSelection {
   using F = Format<kType>;
   using Team = std::conditional_t<kClusters, Cluster, Solo>;
   static constexpr int kThreads = Config::threads;
+  // Runs of up to 8 vectors save a round of collect, but of 16-bit values they need a second word and its registers.
+  static constexpr int kMaskWords =
+      F::kPerVector == 8 && kThreads <= 512 && kThreads * Config::blocks_per_sm <= 1024 ? 2 : 1;
 
  public:
   struct Storage {
@@ -52,8 +55,7 @@ class StashSelection {
     if (!is_short && team_.member() < members) prefetch();
     __syncthreads();
     team_.assemble(members);
-    ptx::wait_for_earlier_kernels();
-    ptx::let_next_kernel_start();
+    take_turn();
     if (team_.member() >= members) return;
 
     int to_sort = 0;
@@ -129,7 +131,7 @@ class StashSelection {
   __device__ __forceinline__ int write_winners(const Cut& cut) {
     const Output<F, kThreads> out = output();
     uint16_t* const winners = shared<uint16_t>(args_.sizes.shared.winners);
-    const int count = collect<F, 4>(stash_, cut, scan_, [&](bool wins, uint32_t n, uint32_t element) {
+    const int count = collect<F, 4, kMaskWords>(stash_, cut, scan_, [&](bool wins, uint32_t n, uint32_t element) {
       ptx::store_shared_if(wins, &winners[n], element);
     });
     __syncthreads();

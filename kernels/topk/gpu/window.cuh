@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "kernels/common/dependent_launch.cuh"
 #include "kernels/topk/gpu/args.h"
 #include "kernels/topk/gpu/ptx.cuh"
 
@@ -33,7 +34,7 @@ struct Window {
     begin = 0;
     length = problem.width;
     if (problem.begin.data || problem.end.data) {
-      ptx::wait_for_earlier_kernels();
+      wait_for_earlier_kernels();
       const int64_t given_end = problem.end.data ? read(problem.end, row) : length;
       const int64_t given_begin = problem.begin.data ? read(problem.begin, row) : 0;
       const int64_t end = min(max(given_end, int64_t{0}), int64_t{length});
