@@ -15,6 +15,12 @@ __device__ __forceinline__ int index() { return __shfl_sync(kAllLanes, threadIdx
 
 __device__ __forceinline__ uint32_t sum(uint32_t value) { return __reduce_add_sync(kAllLanes, value); }
 
+__device__ __forceinline__ float float_sum(float value) {
+#pragma unroll
+  for (int distance = kLanes / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(kAllLanes, value, distance);
+  return value;
+}
+
 __device__ __forceinline__ uint32_t broadcast(uint32_t value, int from_lane) {
   return __shfl_sync(kAllLanes, value, from_lane);
 }

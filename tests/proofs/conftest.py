@@ -1,4 +1,4 @@
-"""Proofs about the build itself. They start Bazel, so .ci/run and tools/release run them, and `bazel test` does not."""
+"""Proofs about the build itself. They start Bazel, so .ci/run and .ci/release run them, and `bazel test` does not."""
 
 import pytest
 

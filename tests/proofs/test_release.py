@@ -1,4 +1,4 @@
-"""The slowest proofs, which tools/release runs."""
+"""The slowest proofs, which .ci/release runs."""
 
 import json
 import sys

@@ -3,24 +3,17 @@
 #pragma once
 
 #include "kernels/common/packet.cuh"
+#include "kernels/common/warp.cuh"
 #include "kernels/gguf/args.h"
 
 namespace deep_select::gguf {
-
-inline constexpr int kWarp = 32;
-
-__device__ __forceinline__ float sum_over_warp(float value) {
-#pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(~0u, value, distance);
-  return value;
-}
 
 // A thread moves packets of N elements. The block is any number of warps.
 template <class Config, class Weight, int N>
 __global__ void __launch_bounds__(Config::max_threads) gguf_rmsnorm_kernel(const RmsNormArgs args) {
   using Element = typename Config::Element;
-  __shared__ float warp_sums[Config::max_threads / kWarp];
-  const unsigned lane = threadIdx.x % kWarp;
+  __shared__ float warp_sums[Config::max_threads / warp::kLanes];
+  const unsigned lane = threadIdx.x % warp::kLanes;
 
   for (int64_t row = blockIdx.x; row < args.rows; row += gridDim.x) {
     const Element* __restrict__ x = static_cast<const Element*>(args.x) + row * args.x_stride;
@@ -34,10 +27,10 @@ __global__ void __launch_bounds__(Config::max_threads) gguf_rmsnorm_kernel(const
 #pragma unroll
       for (int k = 0; k < N; ++k) squares += values[k] * values[k];
     }
-    squares = sum_over_warp(squares);
-    if (lane == 0) warp_sums[threadIdx.x / kWarp] = squares;
+    squares = warp::float_sum(squares);
+    if (lane == 0) warp_sums[threadIdx.x / warp::kLanes] = squares;
     __syncthreads();
-    squares = sum_over_warp(lane < blockDim.x / kWarp ? warp_sums[lane] : 0);
+    squares = warp::float_sum(lane < blockDim.x / warp::kLanes ? warp_sums[lane] : 0);
     __syncthreads();  // every warp has read the sums before the next row replaces them
 
     const float scale = rsqrtf(squares / args.width + args.eps);
@@ -57,7 +50,7 @@ cudaError_t launch_rmsnorm_with_packets_of(const RmsNormArgs& args, cudaStream_t
   const auto kernel = args.weight_dtype == DType::kFloat32   ? gguf_rmsnorm_kernel<Config, float, N>
                       : args.weight_dtype == DType::kFloat16 ? gguf_rmsnorm_kernel<Config, Float16, N>
                                                              : gguf_rmsnorm_kernel<Config, BFloat16, N>;
-  const int64_t threads = round_up(ceil_div(args.width, 2 * N), kWarp);  // two loads in flight for each
+  const int64_t threads = round_up(ceil_div(args.width, 2 * N), warp::kLanes);  // two loads in flight for each
   kernel<<<min(args.rows, int64_t{INT32_MAX}), min(threads, int64_t{Config::max_threads}), 0, stream>>>(args);
   return cudaGetLastError();
 }

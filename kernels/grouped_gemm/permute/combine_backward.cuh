@@ -5,6 +5,7 @@
 
 #include "kernels/common/launch.cuh"
 #include "kernels/common/routing/row_blocks.cuh"
+#include "kernels/common/warp.cuh"
 #include "kernels/grouped_gemm/permute/args.h"
 #include "kernels/grouped_gemm/permute/packets.cuh"
 
@@ -54,7 +55,7 @@ __global__ void __launch_bounds__(32 * Config::warps) combine_backward_kernel(co
     if (args.permuted_gradient && threadIdx.x == 0) args.written[row] = 1;
   }
 
-  for (int distance = 16; distance > 0; distance /= 2) dot += __shfl_xor_sync(~0u, dot, distance);
+  dot = warp::float_sum(dot);
   if (args.weight_gradient && threadIdx.x == 0) args.weight_gradient[pair] = dot;
 }
 

@@ -5,6 +5,7 @@
 #include "kernels/common/dependent_launch.cuh"
 #include "kernels/common/launch.cuh"
 #include "kernels/common/packet.cuh"
+#include "kernels/common/warp.cuh"
 #include "kernels/moe/gpu/float8.cuh"
 #include "kernels/moe/math/swiglu.h"
 #include "kernels/moe/swiglu_args.h"
@@ -68,7 +69,7 @@ struct RowPacket {
 template <int Threads>
 __device__ float sum_over_row(float sum) {
   __shared__ float warp_sums[Threads / 32];
-  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
+  sum = warp::float_sum(sum);
   if (blockDim.x == 32) return sum;
   if (threadIdx.x % 32 == 0) warp_sums[threadIdx.x / 32] = sum;
   __syncthreads();  // a row wider than a warp has the block to itself, so every thread gets here
