@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import statistics
 from collections.abc import Callable
 
 import torch
@@ -71,9 +72,10 @@ def cpu() -> list[Row]:
         input = torch.randn(rows, width).to(dtype)
         if not torch.equal(deep_select.topk(input, k, sorted=True)[0], input.topk(k).values):
             raise RuntimeError(f"wrong result on the CPU for {dtype} {rows} x {width}, k {k}")
-        ours, theirs = (
-            cpu_time(functools.partial(f, input, k, sorted=sort), 0.1) for f in (deep_select.topk, torch.topk)
-        )
+        # In turns, so that a busy moment of the host does not fall on one side alone.
+        calls = [functools.partial(f, input, k, sorted=sort) for f in (deep_select.topk, torch.topk)]
+        turns = [[cpu_time(call, 0.03) for call in calls] for _ in range(5)]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
         table.append(
             {"dtype": _name(dtype), "rows": rows, "width": width, "k": k, "mode": "sorted" if sort else "unsorted"}
             | {"threads": torch.get_num_threads(), "deep_select": ours, "torch.topk": theirs, "ratio": theirs / ours}

@@ -92,13 +92,29 @@ void run_rows(const Problem& problem, int64_t first_row, int64_t last_row) {
   }
 }
 
+#ifdef __x86_64__
+// The same code, with everything that it calls, in vectors twice as wide.
+template <typename Selector>
+[[gnu::target("avx2"), gnu::flatten]] void run_rows_avx2(const Problem& problem, int64_t first_row, int64_t last_row) {
+  run_rows<Selector>(problem, first_row, last_row);
+}
+#endif
+
+template <typename Selector>
+auto* fastest_run_rows() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return run_rows_avx2<Selector>;
+#endif
+  return run_rows<Selector>;
+}
+
 }  // namespace
 
 void run(const Problem& problem, int max_threads) {
   if (problem.k == 0) return;
-  const auto rows = problem.value_type == ValueType::kBFloat16  ? run_rows<BFloat16Selector>
-                    : problem.value_type == ValueType::kFloat16 ? run_rows<Float16Selector>
-                                                                : run_rows<Float32Selector>;
+  const auto rows = problem.value_type == ValueType::kBFloat16  ? fastest_run_rows<BFloat16Selector>()
+                    : problem.value_type == ValueType::kFloat16 ? fastest_run_rows<Float16Selector>()
+                                                                : fastest_run_rows<Float32Selector>();
   const int64_t grain = kElementsPerTask / (problem.width + kElementsPerChoice * problem.k);
   parallel_for(problem.rows, grain, [&](int64_t first, int64_t last) { rows(problem, first, last); }, max_threads);
 }

@@ -1,9 +1,9 @@
 // Exact selection from one row.
 //
-// Values become signed integer keys. The row is read once, in blocks, and a block with no key above the threshold is
-// skipped after a vectorized test. Other keys join a buffer. When that fills, bisection finds its k-th key, which
-// becomes the threshold, and the losers are dropped. The buffer stays in column order throughout, so among equal keys
-// the lowest columns are kept.
+// Values become signed integer keys. A quick pass over the start of the row gives a first threshold. Then the row is
+// read in blocks, and a block with no key above the threshold is skipped after a vectorized test. Other keys join a
+// buffer. When that fills, bisection finds its k-th key, which becomes the threshold, and the losers are dropped. The
+// buffer stays in column order throughout, so among equal keys the lowest columns are kept.
 #pragma once
 
 #include <algorithm>
@@ -28,8 +28,8 @@ class Selector {
 
   // Chooses the largest min(k, end - begin) elements of row[begin, end).
   void select(const Bits* row, int64_t begin, int64_t end) {
+    threshold_ = first_threshold(row + begin, end - begin);
     size_ = 0;
-    threshold_ = std::numeric_limits<Key>::min();  // below the key of -inf
     int64_t column = begin;
     for (; column + kBlock <= end; column += kBlock) {
       if (any_candidate(row + column)) take(row, column, kBlock);
@@ -48,13 +48,35 @@ class Selector {
 
  private:
   static constexpr int kBlock = 32;
-  static constexpr int kFew = 4;  // up to this k, dropping losers one at a time is cheaper than bisection
+  static constexpr Key kLeast = std::numeric_limits<Key>::min();  // below the key of -inf
+
+  // At least k of the keys reach `key`, and `above` of them, at most k, exceed it.
+  struct Cut {
+    Key key;
+    int64_t above;
+  };
 
   // Orders as the values do, with -0 equal to +0 and every NaN on top.
   static Key key_of(Bits bits) {
     const Key magnitude = bits & std::numeric_limits<Key>::max();
     const Key sign = bits < 0 ? -1 : 0;
     return magnitude > kInfinity ? kNanKey : static_cast<Key>((magnitude ^ sign) - sign);
+  }
+
+  // One that at least k elements exceed: the k-th of the maxima of 2k or more disjoint sets, less one.
+  Key first_threshold(const Bits* window, int64_t length) {
+    const int64_t sets = (2 * k_ + kBlock - 1) / kBlock * kBlock, depth = std::min<int64_t>(length / sets, 32);
+    if (depth < 4) return kLeast;
+    for (size_ = 0; size_ < sets; size_ += kBlock) {
+      Key maxima[kBlock];
+      std::fill_n(maxima, kBlock, kLeast);
+      for (int64_t step = 0; step < depth; ++step, window += kBlock) {
+#pragma GCC unroll 1
+        for (int i = 0; i < kBlock; ++i) maxima[i] = std::max(maxima[i], key_of(window[i]));
+      }
+      std::copy_n(maxima, kBlock, &keys_[size_]);
+    }
+    return find_cut().key - 1;
   }
 
   bool any_candidate(const Bits* block) const {
@@ -68,12 +90,6 @@ class Selector {
   void take(const Bits* row, int64_t first, int count) {
     Key keys[kBlock];
     for (int i = 0; i < count; ++i) keys[i] = key_of(row[first + i]);
-    if (k_ <= kFew) {
-      for (int i = 0; i < count; ++i) {
-        if (keys[i] > threshold_) replace_worst(keys[i], first + i);
-      }
-      return;
-    }
     // Stores every element and advances only past candidates, as a branch here could not be predicted.
     const Key threshold = threshold_;
     int64_t size = size_;
@@ -84,20 +100,6 @@ class Selector {
     }
     size_ = size;
     if (size_ > capacity_) keep_best();
-  }
-
-  void replace_worst(Key key, int64_t column) {
-    if (size_ == k_) {
-      int64_t worst = --size_;
-      while (keys_[worst] != threshold_) --worst;
-      for (; worst < size_; ++worst) {
-        keys_[worst] = keys_[worst + 1];
-        columns_[worst] = columns_[worst + 1];
-      }
-    }
-    keys_[size_] = key;
-    columns_[size_] = static_cast<int32_t>(column);
-    if (++size_ == k_) threshold_ = *std::min_element(&keys_[0], &keys_[size_]);
   }
 
   int64_t count_above(Key bound) const {
@@ -112,13 +114,14 @@ class Selector {
     return total;
   }
 
-  // Needs more than k keys, and leaves k.
-  void keep_best() {
-    Key least = kNanKey, greatest = std::numeric_limits<Key>::min();
+  // Needs more than k keys.
+  Cut find_cut() const {
+    Key least = kNanKey, greatest = kLeast;
     for (int64_t i = 0; i < size_; ++i) {
       least = std::min(least, keys_[i]);
       greatest = std::max(greatest, keys_[i]);
     }
+    if (k_ == 1) return {greatest, 0};
     // More than k keys exceed `low`, and `above`, at most k, exceed `high`.
     int64_t low = least - 1, high = greatest, above = 0;
     while (high - low > 1 && above < k_) {
@@ -130,7 +133,12 @@ class Selector {
         above = count;
       }
     }
+    return {static_cast<Key>(high), above};
+  }
 
+  // Leaves k keys.
+  void keep_best() {
+    const auto [high, above] = find_cut();
     int64_t ties = k_ - above, size = 0;
     for (int64_t i = 0; i < size_; ++i) {
       const Key key = keys_[i];
@@ -141,7 +149,7 @@ class Selector {
       ties -= tie_wins;
     }
     size_ = size;
-    threshold_ = static_cast<Key>(high);  // later columns lose ties
+    threshold_ = high;  // later columns lose ties
   }
 
   const int64_t k_;
