@@ -44,22 +44,18 @@ std::string to_string(const Shape& shape) {
 
 std::string device_name(int device) { return device == kCpu ? "cpu" : concat("cuda:", device); }
 
-bool TensorView::is_contiguous() const {
-  int64_t stride = 0;
-  return numel() <= 1 || (collapse(ndim(), &stride) && stride == 1);
-}
+bool TensorView::is_contiguous() const { return numel() <= 1 || collapse(ndim()) == 1; }
 
-bool TensorView::collapse(int dims, int64_t* stride) const {
-  *stride = 0;
-  if (numel() == 0) return true;
-  int64_t count = 1;
+std::optional<int64_t> TensorView::collapse(int dims) const {
+  if (numel() == 0) return 0;
+  int64_t stride = 0, count = 1;
   for (int dim = dims - 1; dim >= 0; --dim) {
     if (shape[dim] == 1) continue;
-    if (count == 1) *stride = strides[dim];
-    if (strides[dim] != *stride * count) return false;
+    if (count == 1) stride = strides[dim];
+    if (strides[dim] != stride * count) return std::nullopt;
     count *= shape[dim];
   }
-  return true;
+  return stride;
 }
 
 bool TensorView::may_overlap_itself() const {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 
 #include "kernels/common/dtype.h"
@@ -84,8 +85,8 @@ struct TensorView {
   // Whether the elements along the last dimension are adjacent.
   bool has_contiguous_rows() const { return ndim() == 0 || shape[-1] <= 1 || strides[-1] == 1 || numel() == 0; }
 
-  // Whether one stride steps through the first `dims` dimensions in row-major order. If so, it is stored.
-  bool collapse(int dims, int64_t* stride) const;
+  // The one stride that steps through the first `dims` dimensions in row-major order, if there is one.
+  std::optional<int64_t> collapse(int dims) const;
 
   // False only if no two elements share an address. Exotic interleavings count as overlapping.
   bool may_overlap_itself() const;

@@ -11,17 +11,12 @@ inline void check_float_dtype(const char* name, DType dtype) {
 
 // Whether the tensor is rows of adjacent elements, at equal distances. The operators take such tensors as they are.
 inline bool has_regular_rows(const TensorView& tensor) {
-  int64_t stride = 0;
-  return tensor.has_contiguous_rows() && tensor.collapse(tensor.ndim() - 1, &stride);
+  return tensor.has_contiguous_rows() && tensor.collapse(tensor.ndim() - 1).has_value();
 }
 
 inline int64_t row_count(const TensorView& tensor) { return tensor.shape.without_last().numel(); }
 
 // For a tensor with regular rows; in elements, and zero if there is only one row.
-inline int64_t row_stride(const TensorView& tensor) {
-  int64_t stride = 0;
-  tensor.collapse(tensor.ndim() - 1, &stride);
-  return stride;
-}
+inline int64_t row_stride(const TensorView& tensor) { return tensor.collapse(tensor.ndim() - 1).value(); }
 
 }  // namespace deep_select::gguf

@@ -47,15 +47,9 @@ void check_output(const Arguments& arguments) {
   }
 }
 
-// The step from row to row, where a row is what lies past the first `dims` dimensions.
-std::optional<int64_t> row_stride(const TensorView& tensor, int dims) {
-  int64_t stride = 0;
-  return tensor.collapse(dims, &stride) ? std::optional(stride) : std::nullopt;
-}
-
 RowIntegers row_integers(const TensorView* tensor) {
   if (tensor == nullptr) return {};
-  return {tensor->data, row_stride(*tensor, tensor->ndim()).value(), tensor->dtype == DType::kInt64};
+  return {tensor->data, tensor->collapse(tensor->ndim()).value(), tensor->dtype == DType::kInt64};
 }
 
 }  // namespace
@@ -83,9 +77,9 @@ void validate(const Arguments& arguments) {
 
 bool fits_as_rows(const TensorView& tensor) { return tensor.has_contiguous_rows() && fits_as_page_table(tensor); }
 
-bool fits_as_row_integers(const TensorView& tensor) { return row_stride(tensor, tensor.ndim()).has_value(); }
+bool fits_as_row_integers(const TensorView& tensor) { return tensor.collapse(tensor.ndim()).has_value(); }
 
-bool fits_as_page_table(const TensorView& tensor) { return row_stride(tensor, tensor.ndim() - 1).has_value(); }
+bool fits_as_page_table(const TensorView& tensor) { return tensor.collapse(tensor.ndim() - 1).has_value(); }
 
 Problem make_problem(const Arguments& arguments, const TensorView& indices, const TensorView* values,
                      const TensorView* columns) {
@@ -93,7 +87,7 @@ Problem make_problem(const Arguments& arguments, const TensorView& indices, cons
   const int leading = input.ndim() - 1;
   Problem problem;
   problem.input = input.data;
-  problem.input_stride = row_stride(input, leading).value();
+  problem.input_stride = input.collapse(leading).value();
   problem.rows = input.shape.without_last().numel();
   problem.width = static_cast<int32_t>(input.shape[-1]);
   problem.k = static_cast<int32_t>(arguments.topk);
@@ -104,12 +98,12 @@ Problem make_problem(const Arguments& arguments, const TensorView& indices, cons
   problem.end = row_integers(arguments.end);
   problem.index_offset = row_integers(arguments.output_idx_offset);
   if (const TensorView* table = arguments.page_table) {
-    problem.page_table = {table->as<int32_t>(), row_stride(*table, leading).value(), table->strides[-1],
+    problem.page_table = {table->as<int32_t>(), table->collapse(leading).value(), table->strides[-1],
                           static_cast<int32_t>(*arguments.page_size)};
   }
 
   problem.indices = indices.data;
-  problem.indices_stride = row_stride(indices, leading).value();
+  problem.indices_stride = indices.collapse(leading).value();
   problem.indices_are_int64 = indices.dtype == DType::kInt64;
   problem.values = values ? values->data : nullptr;
   problem.columns = columns ? columns->as<int32_t>() : nullptr;

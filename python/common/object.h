@@ -75,9 +75,6 @@ std::vector<Object> to_items(PyObject* list_or_tuple, const char* name);
 std::vector<int64_t> to_ints(PyObject* list_or_tuple, const char* name);
 
 inline Object make_int(int64_t value) { return Object::steal(PyLong_FromLongLong(value)); }
-inline Object make_text(std::string_view text) {
-  return Object::steal(PyUnicode_FromStringAndSize(text.data(), static_cast<Py_ssize_t>(text.size())));
-}
 template <typename... Objects>
 Object make_tuple(const Objects&... items) {
   return Object::steal(PyTuple_Pack(sizeof...(items), items.get()...));

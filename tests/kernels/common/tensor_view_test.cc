@@ -72,8 +72,8 @@ TEST(dimensions_collapse_exactly_when_elements_are_evenly_spaced) {
     const int64_t step = all.size() > 1 ? all[1] : 0;
     bool even = true;
     for (int64_t at = 0; at < std::ssize(all); ++at) even &= all[at] == at * step;
-    int64_t stride = -1;
-    CHECK(tensor.collapse(tensor.ndim(), &stride) == even);
+    const std::optional<int64_t> stride = tensor.collapse(tensor.ndim());
+    CHECK(stride.has_value() == even);
     CHECK(!even || stride == step);
     CHECK(tensor.is_contiguous() == (all.size() <= 1 || (even && step == 1)));
   }
