@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/dtype.h"
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
+#include "kernels/runtime/host/dtype.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // Decodes `rows` rows of `width` elements, on either device. Neither is zero.
 struct DecodeArgs {
@@ -26,7 +26,7 @@ struct DecodeArgs {
   int64_t width = 0;
 
   // The blocks of an output row; null if its id is out of range, which makes it a row of zeros.
-  DEEP_SELECT_HOST_DEVICE const uint8_t* source(int64_t row) const {
+  KERNEL_GRID_HOST_DEVICE const uint8_t* source(int64_t row) const {
     if (ids) {
       row = ids_dtype == DType::kInt64 ? static_cast<const int64_t*>(ids)[row] : static_cast<const int32_t*>(ids)[row];
       if (row < 0 || row >= data_rows) return nullptr;
@@ -46,4 +46,4 @@ struct RmsNormArgs {
   float eps = 0;
 };
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

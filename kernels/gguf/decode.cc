@@ -1,14 +1,14 @@
 // dequantize and embed, which differ only in the rows that they pick.
 #include <cstring>
 
-#include "kernels/common/launch_best.h"
 #include "kernels/gguf/args.h"
 #include "kernels/gguf/cpu/pieces.h"
 #include "kernels/gguf/gpu/decode_grid.h"
 #include "kernels/gguf/ops.h"
 #include "kernels/gguf/rows.h"
+#include "kernels/runtime/host/launch_best.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 namespace {
 
 DecodeArgs describe(const TensorView& data, const TensorView& out) {
@@ -89,4 +89,4 @@ void embed(const TensorView& ids, const TensorView& data, const QType& qtype, co
   decode(args, qtype, data.device, execution);
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/tensor_view.h"
 #include "kernels/gguf/qtype.h"
+#include "kernels/runtime/host/tensor_view.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // How the caller wants work done on the device of the tensors.
 struct Execution {
@@ -44,4 +44,4 @@ void check_rope(const TensorView& x, const RopeOptions& options);
 // The first three dimensions of `x` may have any strides.
 void rope_in_place(const TensorView& x, const RopeOptions& options, Execution execution);
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

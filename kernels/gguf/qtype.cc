@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "kernels/common/errors.h"
 #include "kernels/gguf/cpu/encode.h"
 #include "kernels/gguf/cpu/floats.h"
 #include "kernels/gguf/cpu/pieces.h"
 #include "kernels/gguf/formats/all.h"
+#include "kernels/runtime/host/errors.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 namespace {
 
 template <class Format>
@@ -79,4 +79,4 @@ const QType& find_qtype(int64_t id) { return find(id, false); }
 
 const QType& find_encodable_qtype(int64_t id) { return find(id, true); }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/common/dtype.h"
+#include "kernels/runtime/host/dtype.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 struct QType {
   int id;
@@ -25,4 +25,4 @@ struct QType {
 const QType& find_qtype(int64_t id);
 const QType& find_encodable_qtype(int64_t id);
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

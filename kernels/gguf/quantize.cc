@@ -6,7 +6,7 @@
 #include "kernels/gguf/ops.h"
 #include "kernels/gguf/rows.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 Shape check_quantize(const TensorView& x, const QType& qtype) {
   check_float_dtype(x.name, x.dtype);
@@ -31,4 +31,4 @@ void quantize(const TensorView& x, const QType& qtype, const TensorView& out, Ex
   });
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

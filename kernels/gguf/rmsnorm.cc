@@ -1,12 +1,12 @@
 #include <cmath>
 
-#include "kernels/common/launch_best.h"
 #include "kernels/gguf/args.h"
 #include "kernels/gguf/gpu/rmsnorm_grid.h"
 #include "kernels/gguf/ops.h"
 #include "kernels/gguf/rows.h"
+#include "kernels/runtime/host/launch_best.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 void check_rmsnorm(const TensorView& x, const TensorView& weight, double eps) {
   check_float_dtype(x.name, x.dtype);
@@ -31,4 +31,4 @@ void rmsnorm(const TensorView& x, const TensorView& weight, double eps, const Te
   launch_best("rmsnorm", rmsnorm_grid::entries(), has_dtype, args, x.device, execution.stream);
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

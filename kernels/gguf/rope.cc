@@ -1,11 +1,11 @@
-#include "kernels/common/rope/rope.h"
+#include "kernels/shared/rope/rope.h"
 
 #include <cmath>
 
 #include "kernels/gguf/ops.h"
 #include "kernels/gguf/rows.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 void check_rope(const TensorView& x, const RopeOptions& options) {
   check_float_dtype(x.name, x.dtype);
@@ -38,4 +38,4 @@ void rope_in_place(const TensorView& x, const RopeOptions& options, Execution ex
   rope::rotate(args, x.dtype, x.device, execution.stream);
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -1,9 +1,9 @@
 // Tensors of any leading shape as matrices.
 #pragma once
 
-#include "kernels/common/checks.h"
+#include "kernels/runtime/host/checks.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 inline void check_float_dtype(const char* name, DType dtype) {
   check_dtype(name, dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
@@ -19,4 +19,4 @@ inline int64_t row_count(const TensorView& tensor) { return tensor.shape.without
 // For a tensor with regular rows; in elements, and zero if there is only one row.
 inline int64_t row_stride(const TensorView& tensor) { return tensor.collapse(tensor.ndim() - 1).value(); }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -11,5 +11,5 @@ GEMM_PARAMS = {
         "bfloat16": "cutlass::bfloat16_t",
         "float16": "cutlass::half_t",
     },
-    "transpose": "deep_select::grouped_gemm::Transpose",
+    "transpose": "kernel_grid::grouped_gemm::Transpose",
 }

@@ -1,14 +1,14 @@
 #include "kernels/moe/dispatch.h"
 
-#include "kernels/common/launch_best.h"
 #include "kernels/moe/cpu/kernels.h"
 #include "kernels/moe/gpu/layout_grid.h"
 #include "kernels/moe/gpu/scan_grid.h"
 #include "kernels/moe/gpu/step_grid.h"
 #include "kernels/moe/gpu/swiglu_grid.h"
 #include "kernels/moe/gpu/tile_grid.h"
+#include "kernels/runtime/host/launch_best.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 constexpr const char* kProduct = "moe_ops";
@@ -51,4 +51,4 @@ void convert_rows(const Execution& on, ConvertRows<1> step, int64_t rows, int64_
   run_step(on, {rows * wide.packets, wide});
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

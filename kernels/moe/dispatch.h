@@ -4,14 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/common/tensor_view.h"
 #include "kernels/moe/layout_args.h"
 #include "kernels/moe/scan_args.h"
 #include "kernels/moe/step_args.h"
 #include "kernels/moe/swiglu_args.h"
 #include "kernels/moe/tile_args.h"
+#include "kernels/runtime/host/tensor_view.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 struct Execution {
   int device = kCpu;
@@ -34,4 +34,4 @@ inline void convert(const Execution& on, AnyFloats source, AnyFloats target, int
   convert_rows(on, {.source = source, .target = target}, 1, count);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

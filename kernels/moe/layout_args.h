@@ -6,7 +6,7 @@
 #include "kernels/moe/math/any_type.h"
 #include "kernels/moe/segments.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // The positions are padded rows, and the items the caller's token counts.
 using ExpertBatch = Segments<int32_t, 256>;
@@ -36,4 +36,4 @@ struct LayoutArgs {
   int32_t* scratch = nullptr;
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -5,7 +5,7 @@
 
 #include "kernels/moe/math/any_type.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 enum class ScanKind {
   kRunningSum,  // inclusive
@@ -26,4 +26,4 @@ struct ScanArgs {
   int32_t* block_sums;  // scratch: kMaxScanBlocks of them
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

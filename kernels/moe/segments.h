@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // Consecutive ranges of positions, each with an item. A longer list takes several launches.
 template <class Item, int Capacity>
@@ -17,12 +17,12 @@ struct Segments {
   int32_t bounds[Capacity + 1] = {};  // segment i is [bounds[i], bounds[i + 1])
   Item items[Capacity] = {};
 
-  DEEP_SELECT_HOST_DEVICE int32_t first() const { return bounds[0]; }
-  DEEP_SELECT_HOST_DEVICE int32_t last() const { return bounds[count]; }
-  DEEP_SELECT_HOST_DEVICE int32_t length(int i) const { return bounds[i + 1] - bounds[i]; }
+  KERNEL_GRID_HOST_DEVICE int32_t first() const { return bounds[0]; }
+  KERNEL_GRID_HOST_DEVICE int32_t last() const { return bounds[count]; }
+  KERNEL_GRID_HOST_DEVICE int32_t length(int i) const { return bounds[i + 1] - bounds[i]; }
 
   // The segment that holds a position in [first(), last()).
-  DEEP_SELECT_HOST_DEVICE int find(int32_t position) const {
+  KERNEL_GRID_HOST_DEVICE int find(int32_t position) const {
     int low = 0;
     for (int high = count; high - low > 1;) {
       const int middle = (low + high) / 2;
@@ -47,4 +47,4 @@ struct Segments {
   }
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

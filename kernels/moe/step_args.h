@@ -8,7 +8,7 @@
 #include "kernels/moe/math/any_type.h"
 #include "kernels/moe/segments.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // target = `zeros` zero words, then those of `source`.
 struct PrependZeros {
@@ -98,4 +98,4 @@ struct StepArgs {
       step;
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -6,7 +6,7 @@
 #include "kernels/moe/math/any_type.h"
 #include "kernels/moe/math/block_scale.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 enum class SwigluWork { kForward, kBackward, kQuantize };
 
@@ -27,16 +27,16 @@ struct SwigluArgs {
   void* block_scales = nullptr;
   int padding_rows = 0;  // of UE8M0 scales, after the last row
 
-  DEEP_SELECT_HOST_DEVICE float row_scale(int64_t row) const { return row_scales.data ? row_scales.load(row) : 1.0f; }
+  KERNEL_GRID_HOST_DEVICE float row_scale(int64_t row) const { return row_scales.data ? row_scales.load(row) : 1.0f; }
 
-  DEEP_SELECT_HOST_DEVICE void store_block_scale(int64_t row, int block, float scale) const {
+  KERNEL_GRID_HOST_DEVICE void store_block_scale(int64_t row, int block, float scale) const {
     layout.store(block_scales, row, block, ceil_div(width, kBlock), scale);
   }
 
-  DEEP_SELECT_HOST_DEVICE void zero_padding_scales(int64_t row) const {
+  KERNEL_GRID_HOST_DEVICE void zero_padding_scales(int64_t row) const {
     auto* words = static_cast<int32_t*>(block_scales) + row * layout.line_stride;
     for (int word = 0; word < width / (kBlock * kScalesPerWord); ++word) words[word * layout.word_stride] = 0;
   }
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -6,7 +6,7 @@
 #include "kernels/moe/math/block_scale.h"
 #include "kernels/moe/segments.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 enum class TileMode {
   kColumnsTransposed,  // a block is one column of a tile
@@ -37,23 +37,23 @@ struct TileArgs {
   BlockRule rule;
   ScaleLayout layout;
 
-  DEEP_SELECT_HOST_DEVICE int tile_columns() const { return ceil_div(width, kBlock); }
+  KERNEL_GRID_HOST_DEVICE int tile_columns() const { return ceil_div(width, kBlock); }
   int64_t tiles() const { return int64_t{matrices.last() - matrices.first()} * tile_columns(); }
 
-  DEEP_SELECT_HOST_DEVICE Tile tile(unsigned number) const {
+  KERNEL_GRID_HOST_DEVICE Tile tile(unsigned number) const {
     const int stacked_row = matrices.first() + number / tile_columns(), i = matrices.find(stacked_row);
     const int column = number % tile_columns();
     return {matrices.items[i], stacked_row, stacked_row - matrices.bounds[i], column, matrices.length(i)};
   }
 
   // The scale that decodes one of the 128 rows of a tile of FP8 input. The next row's is tile_columns() further on.
-  DEEP_SELECT_HOST_DEVICE const float* input_scale(const Tile& tile, int row) const {
+  KERNEL_GRID_HOST_DEVICE const float* input_scale(const Tile& tile, int row) const {
     return input_scales + (int64_t{tile.stacked_row} * kBlock + row) * tile_columns() + tile.column;
   }
 
   // Stores the scale of one of the 128 output rows of a tile. Whole tiles have one float32 scale, which row 0 stores.
   template <TileMode Mode>
-  DEEP_SELECT_HOST_DEVICE void store_scale(const Tile& tile, int output_row, float scale) const {
+  KERNEL_GRID_HOST_DEVICE void store_scale(const Tile& tile, int output_row, float scale) const {
     const bool transposed = Mode != TileMode::kWhole, per_row = Mode == TileMode::kColumnsTransposed || layout.ue8m0;
     if (!per_row && output_row != 0) return;
     const int64_t band = transposed ? tile.column : tile.row;
@@ -62,4 +62,4 @@ struct TileArgs {
   }
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -3,10 +3,10 @@
 #include <bit>
 #include <limits>
 
-#include "kernels/common/checks.h"
-#include "kernels/common/float16.h"
+#include "kernels/runtime/device/float16.h"
+#include "kernels/runtime/host/checks.h"
 
-namespace deep_select::topk {
+namespace kernel_grid::topk {
 namespace {
 
 constexpr int64_t kInt32Min = std::numeric_limits<int32_t>::min();
@@ -124,4 +124,4 @@ Problem make_problem(const Arguments& arguments, const TensorView& indices, cons
   return problem;
 }
 
-}  // namespace deep_select::topk
+}  // namespace kernel_grid::topk

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/common/tensor_view.h"
+#include "kernels/runtime/host/tensor_view.h"
 #include "kernels/topk/problem.h"
 
-namespace deep_select::topk {
+namespace kernel_grid::topk {
 
 // Named as in the Python API. Absent tensors are null. All tensors are on one device.
 struct Arguments {
@@ -42,4 +42,4 @@ bool fits_as_page_table(const TensorView& tensor);
 Problem make_problem(const Arguments& arguments, const TensorView& indices, const TensorView* values,
                      const TensorView* columns);
 
-}  // namespace deep_select::topk
+}  // namespace kernel_grid::topk

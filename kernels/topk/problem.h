@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace deep_select::topk {
+namespace kernel_grid::topk {
 
 enum class ValueType : uint8_t { kBFloat16, kFloat16, kFloat32 };
 
@@ -57,4 +57,4 @@ struct Problem {
   uint32_t value_fill_bits = 0;  // already in the input's format
 };
 
-}  // namespace deep_select::topk
+}  // namespace kernel_grid::topk

@@ -1,11 +1,11 @@
 #include "python/deep_select/binding.h"
 
-#include "kernels/common/runtime.h"
+#include "kernels/runtime/host/gpus.h"
 #include "kernels/topk/arguments.h"
 #include "kernels/topk/cpu/run.h"
-#include "python/common/pybind.h"
+#include "python/runtime/pybind.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 namespace {
 
 constexpr int kArgumentCount = 16;
@@ -92,4 +92,4 @@ PYBIND11_MODULE(_native, module) {
   bind_diagnostics(module);
 }
 
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python

@@ -3,10 +3,10 @@
 
 #include <pybind11/pybind11.h>
 
-#include "kernels/common/device.h"
+#include "kernels/runtime/host/device.h"
 #include "kernels/topk/gpu/dispatch.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 
 // Adds what tests, the sweep and `python -m deep_select` use to look inside.
 void bind_diagnostics(pybind11::module_& module);
@@ -14,4 +14,4 @@ void bind_diagnostics(pybind11::module_& module);
 // The planner's choice, unless this thread has forced a variant.
 topk::gpu::Plan plan_call(const topk::Problem& problem, const Device& device);
 
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python

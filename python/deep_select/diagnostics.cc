@@ -1,12 +1,12 @@
 #include <pybind11/stl.h>
 
-#include "kernels/common/errors.h"
-#include "kernels/common/runtime.h"
+#include "kernels/runtime/host/errors.h"
+#include "kernels/runtime/host/gpus.h"
 #include "kernels/topk/cpu/run.h"
-#include "python/common/object.h"
 #include "python/deep_select/binding.h"
+#include "python/runtime/object.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 namespace {
 
 namespace py = pybind11;
@@ -85,4 +85,4 @@ void bind_diagnostics(py::module_& module) {
   });
 }
 
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python

@@ -2,9 +2,9 @@
 #include "kernels/gguf/cpu/huge_pages.h"
 #include "kernels/gguf/ops.h"
 #include "kernels/gguf/rows.h"
-#include "python/common/tensor.h"
+#include "python/runtime/tensor.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 namespace {
 
 Tensor with_regular_rows(const Tensor& tensor) { return gguf::has_regular_rows(tensor) ? tensor : tensor.contiguous(); }
@@ -98,6 +98,6 @@ PyMethodDef methods[] = {
 PyModuleDef module = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1, methods, nullptr, nullptr, nullptr, nullptr};
 
 }  // namespace
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python
 
-PyMODINIT_FUNC PyInit__native() { return PyModule_Create(&deep_select::python::module); }
+PyMODINIT_FUNC PyInit__native() { return PyModule_Create(&kernel_grid::python::module); }

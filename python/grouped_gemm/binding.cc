@@ -1,12 +1,12 @@
 // grouped_gemm._native: tensors in, checks, outputs and workspace from torch, launch.
 
-#include "kernels/common/runtime.h"
 #include "kernels/grouped_gemm/gmm/run.h"
 #include "kernels/grouped_gemm/permute/permute.h"
 #include "kernels/grouped_gemm/sinkhorn/sinkhorn.h"
-#include "python/common/tensor.h"
+#include "kernels/runtime/host/gpus.h"
+#include "python/runtime/tensor.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 namespace {
 
 namespace gg = grouped_gemm;
@@ -117,6 +117,6 @@ PyMethodDef methods[] = {
 PyModuleDef module = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1, methods, nullptr, nullptr, nullptr, nullptr};
 
 }  // namespace
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python
 
-PyMODINIT_FUNC PyInit__native() { return PyModule_Create(&deep_select::python::module); }
+PyMODINIT_FUNC PyInit__native() { return PyModule_Create(&kernel_grid::python::module); }

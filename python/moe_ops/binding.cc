@@ -1,7 +1,7 @@
 // moe_ops._native, in CPython's limited API. Arguments are positional, and errors use their public names.
 #include "python/moe_ops/call.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 namespace {
 
 using Arguments = PyObject* const*;
@@ -139,6 +139,6 @@ PyMethodDef methods[] = {
 PyModuleDef module = {PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods};
 
 }  // namespace
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python
 
-PyMODINIT_FUNC PyInit__native() { return PyModuleDef_Init(&deep_select::python::module); }
+PyMODINIT_FUNC PyInit__native() { return PyModuleDef_Init(&kernel_grid::python::module); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 
 const Tensor& MoeCall::tensor(PyObject* object, const char* name) {
   return keep(tensors_.empty() ? Tensor(object, name) : tensors_.front().sibling(object, name));
@@ -75,4 +75,4 @@ int32_t MoeCall::run_and_read(const std::function<void(const moe::Execution&, in
   return static_cast<int32_t>(to_int(value.get(), "the count"));
 }
 
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "kernels/moe/ops/ops.h"
-#include "python/common/tensor.h"
+#include "python/runtime/tensor.h"
 
-namespace deep_select::python {
+namespace kernel_grid::python {
 
 class MoeCall final : public moe::Caller {
  public:
@@ -39,4 +39,4 @@ class MoeCall final : public moe::Caller {
   std::vector<const Tensor*> destinations_;
 };
 
-}  // namespace deep_select::python
+}  // namespace kernel_grid::python

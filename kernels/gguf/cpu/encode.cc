@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numeric>
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 namespace {
 
 template <class T>
@@ -144,4 +144,4 @@ void encode(MXFP4, const float* x, uint8_t* block) {
   for (int i = 0; i < 16; ++i) block[1 + i] = codes[i] | codes[i + 16] << 4;
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -7,7 +7,7 @@
 #include "kernels/gguf/formats/nonlinear.h"
 #include "kernels/gguf/formats/ternary.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 void encode(Q4_0, const float* x, uint8_t* block);
 void encode(Q4_1, const float* x, uint8_t* block);
@@ -19,4 +19,4 @@ void encode(TQ1_0, const float* x, uint8_t* block);
 void encode(TQ2_0, const float* x, uint8_t* block);
 void encode(MXFP4, const float* x, uint8_t* block);
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

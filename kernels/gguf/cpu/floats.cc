@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #endif
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 namespace {
 
 template <class Visit>
@@ -113,4 +113,4 @@ void convert_floats(const void* in, DType in_dtype, int count, void* out, DType 
   });
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -1,10 +1,10 @@
 // Makes floating-point output on the CPU. No format is known here, so there is one loop for each instruction set.
 #pragma once
 
-#include "kernels/common/dtype.h"
 #include "kernels/gguf/formats/block.h"
+#include "kernels/runtime/host/dtype.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // All of them give the same values.
 enum class InstructionSet { kPortable, kAvx2 };
@@ -21,4 +21,4 @@ void expand_octets(const Octet* octets, int count, int zero_code, void* out, DTy
 void convert_floats(const void* in, DType in_dtype, int count, void* out, DType out_dtype,
                     InstructionSet instructions = best_instruction_set());
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // For fresh memory that is about to be written in full. It is only a hint, so a refusal is no error.
 inline void prefer_huge_pages(void* data, size_t bytes) {
@@ -18,4 +18,4 @@ inline void prefer_huge_pages(void* data, size_t bytes) {
   if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

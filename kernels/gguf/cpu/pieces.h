@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "kernels/common/host_device.h"
-#include "kernels/common/parallel_for.h"
+#include "kernels/runtime/device/host_device.h"
+#include "kernels/runtime/host/parallel_for.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // A whole number of blocks of every format.
 inline constexpr int kPieceElements = 2048;
@@ -26,4 +26,4 @@ void for_each_piece(int64_t rows, int64_t width, int threads, Body body) {
   parallel_for(rows * pieces_per_row, kElementsPerTask / std::min<int64_t>(width, kPieceElements), task, threads);
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

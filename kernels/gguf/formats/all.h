@@ -8,7 +8,7 @@
 #include "kernels/gguf/formats/plain.h"
 #include "kernels/gguf/formats/ternary.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // Calls visit(format, name) for each.
 template <class Visit>
@@ -42,4 +42,4 @@ constexpr void for_each_format(Visit visit) {
   visit(NVFP4{}, "NVFP4");
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -13,9 +13,9 @@
 #include <cstdint>
 #include <cstring>
 
-#include "kernels/common/float16.h"
+#include "kernels/runtime/device/float16.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 inline constexpr int kOctetElements = 8;
 
@@ -26,7 +26,7 @@ struct Octet {
   Octet() = default;
   // -0 is the one addend that changes no float, not even the sign of a zero. In the formats that have an offset, the
   // product before it is exact, so a fused multiply-add gives the same bits.
-  DEEP_SELECT_HOST_DEVICE constexpr Octet(Codes codes, float scale, float offset = -0.0f)
+  KERNEL_GRID_HOST_DEVICE constexpr Octet(Codes codes, float scale, float offset = -0.0f)
       : codes(codes), scale(scale), offset(offset) {}
 
   Codes codes;
@@ -39,24 +39,24 @@ struct Octet {
 template <int Alignment>
 class Block {
  public:
-  DEEP_SELECT_HOST_DEVICE explicit Block(const uint8_t* bytes) : bytes_(bytes) {}
+  KERNEL_GRID_HOST_DEVICE explicit Block(const uint8_t* bytes) : bytes_(bytes) {}
 
-  DEEP_SELECT_HOST_DEVICE uint32_t u8(int offset) const { return bytes_[offset]; }
-  DEEP_SELECT_HOST_DEVICE int s8(int offset) const { return static_cast<int8_t>(bytes_[offset]); }
-  DEEP_SELECT_HOST_DEVICE uint32_t u16(int offset) const { return read<uint16_t>(offset); }
-  DEEP_SELECT_HOST_DEVICE uint32_t u32(int offset) const { return read<uint32_t>(offset); }
-  DEEP_SELECT_HOST_DEVICE uint64_t u64(int offset) const { return read<uint64_t>(offset); }
-  DEEP_SELECT_HOST_DEVICE float f16(int offset) const { return to_float(Float16{read<uint16_t>(offset)}); }
-  DEEP_SELECT_HOST_DEVICE float f32(int offset) const { return std::bit_cast<float>(u32(offset)); }
+  KERNEL_GRID_HOST_DEVICE uint32_t u8(int offset) const { return bytes_[offset]; }
+  KERNEL_GRID_HOST_DEVICE int s8(int offset) const { return static_cast<int8_t>(bytes_[offset]); }
+  KERNEL_GRID_HOST_DEVICE uint32_t u16(int offset) const { return read<uint16_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE uint32_t u32(int offset) const { return read<uint32_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE uint64_t u64(int offset) const { return read<uint64_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE float f16(int offset) const { return to_float(Float16{read<uint16_t>(offset)}); }
+  KERNEL_GRID_HOST_DEVICE float f32(int offset) const { return std::bit_cast<float>(u32(offset)); }
 
   // Entry `index` of the array of 4-bit numbers at `offset`, low nibble first.
-  DEEP_SELECT_HOST_DEVICE uint32_t nibble(int offset, int index) const {
+  KERNEL_GRID_HOST_DEVICE uint32_t nibble(int offset, int index) const {
     return u8(offset + index / 2) >> 4 * (index % 2) & 15;
   }
 
  private:
   template <class Word>
-  DEEP_SELECT_HOST_DEVICE Word read(int offset) const {
+  KERNEL_GRID_HOST_DEVICE Word read(int offset) const {
 #ifdef __CUDA_ARCH__
     const uint8_t* field = bytes_ + offset;
     if constexpr (sizeof(Word) <= Alignment) {
@@ -92,4 +92,4 @@ struct BlockFormat {
   using Bytes = Block<alignment>;
 };
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -5,30 +5,30 @@
 
 #include "kernels/gguf/formats/block.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // Signed codes are stored plus this, which makes them unsigned.
 inline constexpr int kSignedZero = 128;
 
 // The `count` bits of `word` that start at bit `first`.
-DEEP_SELECT_HOST_DEVICE constexpr int bits(uint32_t word, int first, int count) {
+KERNEL_GRID_HOST_DEVICE constexpr int bits(uint32_t word, int first, int count) {
   return word >> first & ((1u << count) - 1);
 }
 
-DEEP_SELECT_HOST_DEVICE constexpr Codes each(uint8_t byte) { return byte * Codes{0x0101010101010101}; }
+KERNEL_GRID_HOST_DEVICE constexpr Codes each(uint8_t byte) { return byte * Codes{0x0101010101010101}; }
 
 // bits() of each byte.
-DEEP_SELECT_HOST_DEVICE constexpr Codes bits_of_each(Codes bytes, int first, int count) {
+KERNEL_GRID_HOST_DEVICE constexpr Codes bits_of_each(Codes bytes, int first, int count) {
   return bytes >> first & each((1u << count) - 1);
 }
 
 // Two's complement bytes as codes around kSignedZero.
-DEEP_SELECT_HOST_DEVICE constexpr Codes from_signed(Codes bytes) { return bytes ^ each(kSignedZero); }
+KERNEL_GRID_HOST_DEVICE constexpr Codes from_signed(Codes bytes) { return bytes ^ each(kSignedZero); }
 
-DEEP_SELECT_HOST_DEVICE constexpr Codes join(uint32_t low, uint32_t high) { return low | Codes{high} << 32; }
+KERNEL_GRID_HOST_DEVICE constexpr Codes join(uint32_t low, uint32_t high) { return low | Codes{high} << 32; }
 
 // Code l is bit l of `byte`.
-DEEP_SELECT_HOST_DEVICE constexpr Codes spread_bits(uint32_t byte) {
+KERNEL_GRID_HOST_DEVICE constexpr Codes spread_bits(uint32_t byte) {
   // Copies of a nibble seven bits apart do not overlap, and put its bit l at bit 8l.
   constexpr uint32_t kCopies = 1 | 1 << 7 | 1 << 14 | 1 << 21;
   return join(bits(byte, 0, 4) * kCopies, bits(byte, 4, 4) * kCopies) & each(1);
@@ -36,19 +36,19 @@ DEEP_SELECT_HOST_DEVICE constexpr Codes spread_bits(uint32_t byte) {
 
 // Octet g of 32 four-bit codes in 16 bytes: first all the low nibbles, then the high ones.
 template <class Bytes>
-DEEP_SELECT_HOST_DEVICE Codes four_bit_codes(Bytes b, int offset, int g) {
+KERNEL_GRID_HOST_DEVICE Codes four_bit_codes(Bytes b, int offset, int g) {
   return bits_of_each(b.u64(offset + 8 * (g % 2)), 4 * (g / 2), 4);
 }
 
 // Octet g of 256 two-bit codes in two runs of 32 bytes, each read in four passes from bit 0 up.
 template <class Bytes>
-DEEP_SELECT_HOST_DEVICE Codes two_bit_codes(Bytes b, int offset, int g) {
+KERNEL_GRID_HOST_DEVICE Codes two_bit_codes(Bytes b, int offset, int g) {
   return bits_of_each(b.u64(offset + 32 * (g / 16) + 8 * (g % 4)), 2 * (g / 4 % 4), 2);
 }
 
 // Octet g of 256 one-bit codes in 32 bytes, read in eight passes from bit 0 up.
 template <class Bytes>
-DEEP_SELECT_HOST_DEVICE Codes one_bit_codes(Bytes b, int offset, int g) {
+KERNEL_GRID_HOST_DEVICE Codes one_bit_codes(Bytes b, int offset, int g) {
   return bits_of_each(b.u64(offset + 8 * (g % 4)), g / 4, 1);
 }
 
@@ -57,13 +57,13 @@ template <int... Values>
 struct Levels {
   static_assert(sizeof...(Values) == 16, "a four-bit code selects one of 16 levels");
 
-  DEEP_SELECT_HOST_DEVICE static constexpr int value(int code) {
+  KERNEL_GRID_HOST_DEVICE static constexpr int value(int code) {
     constexpr int values[] = {Values...};
     return values[code];
   }
 
   // The level of each four-bit code, around kSignedZero.
-  DEEP_SELECT_HOST_DEVICE static Codes look_up(Codes codes) {
+  KERNEL_GRID_HOST_DEVICE static Codes look_up(Codes codes) {
 #ifdef __CUDA_ARCH__
     return join(look_up_four(codes), look_up_four(codes >> 32));
 #else
@@ -90,4 +90,4 @@ struct Levels {
 #endif
 };
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

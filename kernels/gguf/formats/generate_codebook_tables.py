@@ -17,16 +17,16 @@ _HEADER = """\
 
 #include <cstdint>
 
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
 
-namespace deep_select::gguf::codebooks {{
+namespace kernel_grid::gguf::codebooks {{
 {functions}
-}}  // namespace deep_select::gguf::codebooks
+}}  // namespace kernel_grid::gguf::codebooks
 """
 
 # A static local is the one spelling of a table that is valid on both the host and the device.
 _FUNCTION = """
-DEEP_SELECT_HOST_DEVICE {word} {name}(int index) {{
+KERNEL_GRID_HOST_DEVICE {word} {name}(int index) {{
   static const {word} entries[] = {{
 {entries}
   }};

@@ -3,11 +3,11 @@
 
 #include "kernels/gguf/formats/codes.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // 16 bytes of 4-bit scale and 4-bit minimum | 64 bytes of codes | f16 scale | f16 scale of minima
 struct Q2_K : BlockFormat<10, 256, 84, 0> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
     const uint32_t pair = b.u8(g / 2);
     return {two_bit_codes(b, 16, g), b.f16(80) * bits(pair, 0, 4), -(b.f16(82) * bits(pair, 4, 4))};
   }
@@ -15,7 +15,7 @@ struct Q2_K : BlockFormat<10, 256, 84, 0> {
 
 // 32 bytes of third bits | 64 bytes of low bits | 12 bytes of 6-bit scales | f16 scale
 struct Q3_K : BlockFormat<11, 256, 110, 4> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
     const int group = g / 2;
     const int low = bits(b.u8(96 + group % 8), 4 * (group / 8), 4);
     const int high = bits(b.u8(104 + group % 4), 2 * (group / 4), 2);
@@ -28,7 +28,7 @@ namespace detail {
 // What Q4_K and Q5_K share. They start with f16 scale | f16 scale of minima | 12 bytes that hold a
 // 6-bit scale and minimum for each of 8 groups, and have 128 bytes of nibbles at `nibbles_offset`.
 template <class Bytes>
-DEEP_SELECT_HOST_DEVICE Octet decode_with_minima(Bytes b, int nibbles_offset, int g) {
+KERNEL_GRID_HOST_DEVICE Octet decode_with_minima(Bytes b, int nibbles_offset, int g) {
   const int group = g / 4;
   const uint32_t scale_byte = b.u8(4 + group % 4);
   const uint32_t min_byte = b.u8(8 + group % 4);
@@ -44,12 +44,12 @@ DEEP_SELECT_HOST_DEVICE Octet decode_with_minima(Bytes b, int nibbles_offset, in
 
 // 16 bytes of scales | 128 bytes of codes
 struct Q4_K : BlockFormat<12, 256, 144, 0> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) { return detail::decode_with_minima(b, 16, g); }
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) { return detail::decode_with_minima(b, 16, g); }
 };
 
 // 16 bytes of scales | 32 bytes of fifth bits | 128 bytes of low bits
 struct Q5_K : BlockFormat<13, 256, 176, 0> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
     Octet octet = detail::decode_with_minima(b, 48, g);
     octet.codes |= one_bit_codes(b, 16, g) << 4;
     return octet;
@@ -58,10 +58,10 @@ struct Q5_K : BlockFormat<13, 256, 176, 0> {
 
 // 128 bytes of low nibbles | 64 bytes of top bits | 16 signed scales | f16 scale
 struct Q6_K : BlockFormat<14, 256, 210, 32> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
     const Codes low = bits_of_each(b.u64(64 * (g / 16) + 8 * (g % 8)), 4 * (g / 8 % 2), 4);
     return {low | two_bit_codes(b, 128, g) << 4, b.f16(208) * b.s8(192 + g / 2)};
   }
 };
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -1,10 +1,10 @@
 // Floating-point numbers held as bytes: formats whose block is one element.
 #pragma once
 
-#include "kernels/common/dtype.h"
-#include "kernels/common/float16.h"
+#include "kernels/runtime/device/float16.h"
+#include "kernels/runtime/host/dtype.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 template <int Id, class T, DType Type>
 struct PlainFormat {
@@ -21,4 +21,4 @@ struct F32 : PlainFormat<0, float, DType::kFloat32> {};
 struct F16 : PlainFormat<1, Float16, DType::kFloat16> {};
 struct BF16 : PlainFormat<30, BFloat16, DType::kBFloat16> {};
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -3,14 +3,14 @@
 
 #include "kernels/gguf/formats/codes.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // 32, 16 and 4 bytes of 5, 5 and 4 base-3 digits each | f16 scale
 //
 // Each run of bytes is read in one pass per digit. A byte is a fraction in [0, 1), so multiplying
 // by 3 moves its next digit out at the top.
 struct TQ1_0 : BlockFormat<34, 256, 54, 1> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
     const bool in_last_run = g >= 30;
     const int offset = g < 20 ? 8 * (g % 4) : in_last_run ? 48 : 32 + 8 * (g % 2);
     const int pass = g < 20 ? g / 4 : in_last_run ? 2 * (g - 30) : g / 2 - 10;
@@ -21,7 +21,7 @@ struct TQ1_0 : BlockFormat<34, 256, 54, 1> {
 
  private:
   // Digit `pass` of four bytes. Even and odd bytes go apart, to have 16 bits for their products.
-  DEEP_SELECT_HOST_DEVICE static uint32_t digits(uint32_t bytes, int pass) {
+  KERNEL_GRID_HOST_DEVICE static uint32_t digits(uint32_t bytes, int pass) {
     constexpr uint32_t kEven = 0x00ff00ff;
     constexpr Codes kPowersOfThree = join(1 | 3 << 8 | 9 << 16 | 27 << 24, 81);
     const uint32_t power = kPowersOfThree >> 8 * pass & 0xff;
@@ -33,7 +33,7 @@ struct TQ1_0 : BlockFormat<34, 256, 54, 1> {
 
 // 64 bytes of 2-bit codes | f16 scale
 struct TQ2_0 : BlockFormat<35, 256, 66, 1> {
-  DEEP_SELECT_HOST_DEVICE static Octet decode(Bytes b, int g) { return {two_bit_codes(b, 0, g), b.f16(64)}; }
+  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) { return {two_bit_codes(b, 0, g), b.f16(64)}; }
 };
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

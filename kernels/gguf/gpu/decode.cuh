@@ -5,12 +5,12 @@
 // and the format's offsets and shifts are worked out once.
 #pragma once
 
-#include "kernels/common/packet.cuh"
 #include "kernels/gguf/args.h"
 #include "kernels/gguf/formats/all.h"
 #include "kernels/gguf/gpu/stage.cuh"
+#include "kernels/runtime/device/packet.cuh"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // N elements of the block at `block`, starting at `first`, which is a multiple of N.
 template <class Format, int N>
@@ -88,4 +88,4 @@ cudaError_t launch_decode(const DecodeArgs& args, cudaStream_t stream) {
   return cudaGetLastError();
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

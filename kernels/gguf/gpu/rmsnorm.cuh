@@ -2,11 +2,11 @@
 // the cache, and scales it.
 #pragma once
 
-#include "kernels/common/packet.cuh"
-#include "kernels/common/warp.cuh"
 #include "kernels/gguf/args.h"
+#include "kernels/runtime/device/packet.cuh"
+#include "kernels/runtime/device/warp.cuh"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // A thread moves packets of N elements. The block is any number of warps.
 template <class Config, class Weight, int N>
@@ -65,4 +65,4 @@ cudaError_t launch_rmsnorm(const RmsNormArgs& args, cudaStream_t stream) {
               : launch_rmsnorm_with_packets_of<Config, 1>(args, stream);
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

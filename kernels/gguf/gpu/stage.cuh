@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-#include "kernels/common/packet.cuh"
+#include "kernels/runtime/device/packet.cuh"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 
 // Copies `size` bytes into `buffer`, which is aligned for packets and has one packet to spare, and returns where they
 // begin: at a multiple of Alignment. Reads no byte outside the source. The whole block calls it.
@@ -38,4 +38,4 @@ __device__ __forceinline__ const uint8_t* stage(uint8_t* buffer, const uint8_t* 
   return buffer;
 }
 
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -3,9 +3,9 @@
 #include <map>
 #include <mutex>
 
-#include "kernels/common/runtime.h"
+#include "kernels/runtime/host/gpus.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 namespace {
 
 constexpr int kAsIs = 0;               // CUBLAS_OP_N
@@ -103,4 +103,4 @@ void multiply_with_cublas(const Cublas& cublas, const GmmProblem& problem, std::
   if (problem.transpose != Transpose::kA) clear(unowned_rows * c_columns);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

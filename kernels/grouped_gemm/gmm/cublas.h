@@ -9,7 +9,7 @@
 
 #include "kernels/grouped_gemm/gmm/plan.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 // Enumerations are ints here, and so is the status that most of these return.
 struct Cublas {
@@ -29,4 +29,4 @@ struct Cublas {
 void multiply_with_cublas(const Cublas& cublas, const GmmProblem& problem, std::span<const int32_t> sizes,
                           std::span<std::byte> workspace, int device, cudaStream_t stream);
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

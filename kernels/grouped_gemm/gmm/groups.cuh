@@ -2,10 +2,10 @@
 
 #include <cub/warp/warp_scan.cuh>
 
-#include "kernels/common/warp.cuh"
 #include "kernels/grouped_gemm/gmm/params.h"
+#include "kernels/runtime/device/warp.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 using warp::kAllLanes;
 using warp::kLanes;
@@ -70,4 +70,4 @@ __device__ inline void zero_unowned_rows(const Matrices& matrices, const GroupSi
             (matrices.rows - owned) * matrices.c_columns, thread, threads);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

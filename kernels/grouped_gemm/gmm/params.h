@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 // Which operand is transposed. r is the row range of group e.
 enum class Transpose {
@@ -42,4 +42,4 @@ struct Params {
   int multiprocessors;
 };
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

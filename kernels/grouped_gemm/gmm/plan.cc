@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-#include "kernels/common/checks.h"
-#include "kernels/common/host_device.h"
 #include "kernels/grouped_gemm/gmm/blackwell/blackwell_grid.h"
 #include "kernels/grouped_gemm/gmm/hopper/hopper_grid.h"
+#include "kernels/runtime/device/host_device.h"
+#include "kernels/runtime/host/checks.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 namespace {
 
 // Kernels count in 32 bits, and round sizes up to whole tiles.
@@ -136,4 +136,4 @@ bool cublas_is_forced() {
   return !backend.empty();
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -3,12 +3,12 @@
 
 #include <string_view>
 
-#include "kernels/common/device.h"
-#include "kernels/common/grid/table.h"
-#include "kernels/common/tensor_view.h"
 #include "kernels/grouped_gemm/gmm/params.h"
+#include "kernels/runtime/grid/table.h"
+#include "kernels/runtime/host/device.h"
+#include "kernels/runtime/host/tensor_view.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 struct GmmProblem {
   DType dtype;
@@ -45,4 +45,4 @@ GmmPlan plan_gmm(const GmmProblem& problem, bool sizes_on_gpu, const Device& dev
 // Reads GROUPED_GEMM_BACKEND, and throws ValueError on a value that means nothing.
 bool cublas_is_forced();
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

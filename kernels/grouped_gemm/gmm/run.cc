@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/common/launch_best.h"
 #include "kernels/grouped_gemm/gmm/upload_grid.h"
+#include "kernels/runtime/host/launch_best.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 namespace {
 
 // As many CPU sizes as fit inline, from group `first` on.
@@ -84,4 +84,4 @@ void run_gmm(const GmmProblem& problem, const GmmPlan& plan, const TensorView& b
   }
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -2,10 +2,10 @@
 // memory may wait for the stream, and a graph would read that memory again at each replay.
 #pragma once
 
-#include "kernels/common/launch.cuh"
 #include "kernels/grouped_gemm/gmm/upload_args.h"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 template <class Config>
 __global__ void upload_kernel(const __grid_constant__ UploadArgs args) {
@@ -17,4 +17,4 @@ cudaError_t launch_upload(const UploadArgs& args, cudaStream_t stream) {
   return launch_kernel<upload_kernel<Config>>({.grid = 1, .block = Config::threads, .stream = stream}, args);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/common/routing/args.h"
+#include "kernels/shared/routing/args.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 struct InvertArgs {
   const int32_t* order;  // the token-major numbers of all pairs, sorted
@@ -37,4 +37,4 @@ struct CombineBackwardArgs {
   uint8_t* written;  // scratch for permuted_gradient: a byte for each row
 };
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

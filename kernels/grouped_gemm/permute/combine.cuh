@@ -2,12 +2,12 @@
 // slots at once, adds in float32 in slot order, and rounds once.
 #pragma once
 
-#include "kernels/common/launch.cuh"
-#include "kernels/common/routing/row_blocks.cuh"
 #include "kernels/grouped_gemm/permute/args.h"
 #include "kernels/grouped_gemm/permute/packets.cuh"
+#include "kernels/runtime/device/launch.cuh"
+#include "kernels/shared/routing/row_blocks.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 template <class Config, int N>
 __global__ void __launch_bounds__(routing::kRowBlockThreads) combine_kernel(const CombineArgs args) {
@@ -55,4 +55,4 @@ cudaError_t launch_combine(const CombineArgs& args, cudaStream_t stream) {
   return with_widest_packet<typename Config::Element>(args.routing.width, launch, args.permuted, args.tokens);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

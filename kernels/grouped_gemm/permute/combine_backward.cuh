@@ -3,13 +3,13 @@
 // gradient in L1. A second kernel then zeroes the permuted rows that no slot names.
 #pragma once
 
-#include "kernels/common/launch.cuh"
-#include "kernels/common/routing/row_blocks.cuh"
-#include "kernels/common/warp.cuh"
 #include "kernels/grouped_gemm/permute/args.h"
 #include "kernels/grouped_gemm/permute/packets.cuh"
+#include "kernels/runtime/device/launch.cuh"
+#include "kernels/runtime/device/warp.cuh"
+#include "kernels/shared/routing/row_blocks.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 template <class Config, int N>
 __global__ void __launch_bounds__(32 * Config::warps) combine_backward_kernel(const CombineBackwardArgs args) {
@@ -78,12 +78,12 @@ cudaError_t launch_combine_backward(const CombineBackwardArgs& args, cudaStream_
   const int64_t rows = args.permuted_gradient ? args.routing.permuted_rows : 0;
   const auto launch = [&](auto elements) {
     constexpr int N = decltype(elements)::value;
-    if (rows > 0) DEEP_SELECT_CUDA_TRY(cudaMemsetAsync(args.written, 0, rows, stream));
-    DEEP_SELECT_CUDA_TRY((launch_kernel<combine_backward_kernel<Config, N>>(a_warp_each(pairs), args)));
+    if (rows > 0) KERNEL_GRID_CUDA_TRY(cudaMemsetAsync(args.written, 0, rows, stream));
+    KERNEL_GRID_CUDA_TRY((launch_kernel<combine_backward_kernel<Config, N>>(a_warp_each(pairs), args)));
     return launch_kernel<zero_unwritten_kernel<Config, N>>(a_warp_each(rows), args);
   };
   return with_widest_packet<typename Config::Element>(args.routing.width, launch, args.token_gradient, args.permuted,
                                                       args.permuted_gradient);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -1,10 +1,10 @@
 // Turns the sorted order of the (token, slot) pairs into row_id_map.
 #pragma once
 
-#include "kernels/common/launch.cuh"
 #include "kernels/grouped_gemm/permute/args.h"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 template <class Config>
 __global__ void invert_kernel(const InvertArgs args) {
@@ -20,4 +20,4 @@ cudaError_t launch_invert(const InvertArgs& args, cudaStream_t stream) {
   return launch_kernel<invert_kernel<Config>>({.grid = grid, .block = Config::threads, .stream = stream}, args);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -2,9 +2,9 @@
 
 #include <type_traits>
 
-#include "kernels/common/packet.cuh"
+#include "kernels/runtime/device/packet.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 // Calls `launch` with the number of elements to move in one access, as an integral_constant: a whole packet if the
 // rows of all these matrices allow it, else one.
@@ -15,4 +15,4 @@ cudaError_t with_widest_packet(int64_t width, Launch launch, const Data*... matr
                                   : launch(std::integral_constant<int, 1>{});
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

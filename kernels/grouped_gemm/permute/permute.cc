@@ -2,15 +2,15 @@
 
 #include <cuda_runtime_api.h>
 
-#include "kernels/common/checks.h"
-#include "kernels/common/launch_best.h"
-#include "kernels/common/routing/rows.h"
-#include "kernels/common/routing/sort.h"
 #include "kernels/grouped_gemm/permute/combine_backward_grid.h"
 #include "kernels/grouped_gemm/permute/combine_grid.h"
 #include "kernels/grouped_gemm/permute/invert_grid.h"
+#include "kernels/runtime/host/checks.h"
+#include "kernels/runtime/host/launch_best.h"
+#include "kernels/shared/routing/rows.h"
+#include "kernels/shared/routing/sort.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 namespace {
 
 constexpr int64_t kMaxSlots = 128;
@@ -143,4 +143,4 @@ void unpermute_backward(const TensorView& gradient, const TokenMap& map, int64_t
               gradient.device, stream);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -2,9 +2,9 @@
 // arguments that have passed, and contiguous outputs.
 #pragma once
 
-#include "kernels/common/tensor_view.h"
+#include "kernels/runtime/host/tensor_view.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 // Returns the shape of the permuted matrix.
 Shape check_permute(const TensorView& input, const TensorView& indices, int64_t num_out_tokens);
@@ -32,4 +32,4 @@ void unpermute_backward(const TensorView& gradient, const TokenMap& map, int64_t
                         const TensorView* permuted_gradient, const TensorView* probs_gradient, void* workspace,
                         void* stream);
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 struct SinkhornArgs {
   float* matrix;  // contiguous and not empty
@@ -18,4 +18,4 @@ constexpr int64_t sinkhorn_workspace_floats(int64_t rows, int64_t columns, int b
   return rows + 3 * blocks * columns;
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

@@ -6,10 +6,10 @@
 
 #include <cub/block/block_reduce.cuh>
 
-#include "kernels/common/launch.cuh"
 #include "kernels/grouped_gemm/sinkhorn/args.h"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 constexpr float kSinkhornEpsilon = 1e-8f;
 
@@ -117,4 +117,4 @@ cudaError_t launch_sinkhorn(const SinkhornArgs& args, cudaStream_t stream) {
       {.grid = Config::blocks, .block = Config::threads, .stream = stream, .cluster_size = kCluster}, args);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

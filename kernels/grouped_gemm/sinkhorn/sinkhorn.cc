@@ -1,10 +1,10 @@
 #include "kernels/grouped_gemm/sinkhorn/sinkhorn.h"
 
-#include "kernels/common/checks.h"
-#include "kernels/common/launch_best.h"
 #include "kernels/grouped_gemm/sinkhorn/sinkhorn_grid.h"
+#include "kernels/runtime/host/checks.h"
+#include "kernels/runtime/host/launch_best.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 namespace {
 
 // A block needs about this many elements to pay for the cluster's barrier.
@@ -40,4 +40,4 @@ void sinkhorn(const TensorView& cost, double tolerance, int64_t max_iters, void*
   launch_best("sinkhorn", sinkhorn_grid::entries(), accept, args, cost.device, stream);
 }
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

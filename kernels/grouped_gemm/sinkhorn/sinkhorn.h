@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/common/tensor_view.h"
+#include "kernels/runtime/host/tensor_view.h"
 
-namespace deep_select::grouped_gemm {
+namespace kernel_grid::grouped_gemm {
 
 // Throws TypeError or ValueError. Returns the size of the workspace in bytes.
 size_t check_sinkhorn(const TensorView& cost, int64_t max_iters);
@@ -10,4 +10,4 @@ size_t check_sinkhorn(const TensorView& cost, int64_t max_iters);
 // Overwrites `cost`.
 void sinkhorn(const TensorView& cost, double tolerance, int64_t max_iters, void* workspace, void* stream);
 
-}  // namespace deep_select::grouped_gemm
+}  // namespace kernel_grid::grouped_gemm

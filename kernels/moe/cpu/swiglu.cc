@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "kernels/common/parallel_for.h"
 #include "kernels/moe/cpu/kernels.h"
+#include "kernels/runtime/host/parallel_for.h"
 
-namespace deep_select::moe::cpu {
+namespace kernel_grid::moe::cpu {
 namespace {
 
 constexpr int64_t kElementsPerTask = 1 << 14;
@@ -69,4 +69,4 @@ void swiglu(SwigluWork work, DType dtype, const SwigluArgs& args, int threads) {
   for (int i = 0; i < args.padding_rows; ++i) args.zero_padding_scales(args.rows + i);
 }
 
-}  // namespace deep_select::moe::cpu
+}  // namespace kernel_grid::moe::cpu

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/common/parallel_for.h"
 #include "kernels/moe/cpu/kernels.h"
+#include "kernels/runtime/host/parallel_for.h"
 
-namespace deep_select::moe::cpu {
+namespace kernel_grid::moe::cpu {
 namespace {
 
 float read(const TileArgs& args, const Tile& tile, DType dtype, int row, int column) {
@@ -54,4 +54,4 @@ void tile_quantize(TileMode mode, DType dtype, const TileArgs& args, int threads
   parallel_for(args.tiles(), 1, run_tiles, threads);
 }
 
-}  // namespace deep_select::moe::cpu
+}  // namespace kernel_grid::moe::cpu

@@ -5,12 +5,12 @@
 // The caller's counts only bound the rows: a token beyond its expert's count gets none.
 #pragma once
 
-#include "kernels/common/dependent_launch.cuh"
-#include "kernels/common/launch.cuh"
-#include "kernels/common/warp.cuh"
 #include "kernels/moe/layout_args.h"
+#include "kernels/runtime/device/dependent_launch.cuh"
+#include "kernels/runtime/device/launch.cuh"
+#include "kernels/runtime/device/warp.cuh"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 inline constexpr int kBatchExperts = ExpertBatch::kCapacity;
 
@@ -156,10 +156,10 @@ cudaError_t launch_layout(const LayoutArgs& args, cudaStream_t stream) {
   const auto config = [&](dim3 grid, unsigned threads) {
     return LaunchConfig{.grid = grid, .block = threads, .stream = stream, .dependent_launch = kCanStartEarly<Config>};
   };
-  DEEP_SELECT_CUDA_TRY(launch_kernel<count_choices_kernel<Config>>(config(blocks - 1, Config::threads), args, share));
-  DEEP_SELECT_CUDA_TRY(launch_kernel<assign_rows_kernel<Config>>(config(blocks, Config::threads), args, share));
+  KERNEL_GRID_CUDA_TRY(launch_kernel<count_choices_kernel<Config>>(config(blocks - 1, Config::threads), args, share));
+  KERNEL_GRID_CUDA_TRY(launch_kernel<assign_rows_kernel<Config>>(config(blocks, Config::threads), args, share));
   const dim3 padding_grid(args.batch.count, ceil_div(kPaddingBlocks, args.batch.count));
   return launch_kernel<zero_padding_kernel<Config>>(config(padding_grid, kPaddingThreads), args);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

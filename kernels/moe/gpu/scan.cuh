@@ -2,11 +2,11 @@
 // adds up the sums of the blocks before it and scans its share from there.
 #pragma once
 
-#include "kernels/common/block_scan.cuh"
-#include "kernels/common/launch.cuh"
 #include "kernels/moe/scan_args.h"
+#include "kernels/runtime/device/block_scan.cuh"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 __device__ inline uint32_t scan_term(const ScanArgs& args, int64_t i) {
   const int64_t value = args.input[i];
@@ -47,10 +47,10 @@ cudaError_t launch_scan(const ScanArgs& args, cudaStream_t stream) {
   const int64_t count = max(args.count, 1);  // an empty array still has a total
   const int64_t share = round_up(ceil_div(count, kMaxScanBlocks), Config::threads);
   const unsigned blocks = ceil_div(count, share);
-  DEEP_SELECT_CUDA_TRY(launch_kernel<sum_shares_kernel<Config>>(
+  KERNEL_GRID_CUDA_TRY(launch_kernel<sum_shares_kernel<Config>>(
       {.grid = blocks - 1, .block = Config::threads, .stream = stream}, args, share));
   return launch_kernel<scan_shares_kernel<Config>>({.grid = blocks, .block = Config::threads, .stream = stream}, args,
                                                    share);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

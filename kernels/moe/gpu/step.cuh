@@ -1,12 +1,12 @@
 // Runs a step of step_args.h with a thread per index.
 #pragma once
 
-#include "kernels/common/launch.cuh"
-#include "kernels/common/packet.cuh"
-#include "kernels/common/warp.cuh"
 #include "kernels/moe/step_args.h"
+#include "kernels/runtime/device/launch.cuh"
+#include "kernels/runtime/device/packet.cuh"
+#include "kernels/runtime/device/warp.cuh"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 __device__ inline bool within(int64_t value, int64_t first, int64_t last) { return first <= value && value < last; }
 
@@ -99,4 +99,4 @@ cudaError_t launch_step(const StepArgs& args, cudaStream_t stream) {
       args.step);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

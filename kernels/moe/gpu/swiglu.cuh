@@ -2,15 +2,15 @@
 // row, or its share of one, a packet per thread at a time; narrow rows get a warp each.
 #pragma once
 
-#include "kernels/common/dependent_launch.cuh"
-#include "kernels/common/launch.cuh"
-#include "kernels/common/packet.cuh"
-#include "kernels/common/warp.cuh"
 #include "kernels/moe/gpu/float8.cuh"
 #include "kernels/moe/math/swiglu.h"
 #include "kernels/moe/swiglu_args.h"
+#include "kernels/runtime/device/dependent_launch.cuh"
+#include "kernels/runtime/device/launch.cuh"
+#include "kernels/runtime/device/packet.cuh"
+#include "kernels/runtime/device/warp.cuh"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // The packet of a row that starts at `column`. Unless `Aligned`, it is moved element by element and may be cut short.
 template <class Element, bool Aligned>
@@ -156,4 +156,4 @@ cudaError_t launch_swiglu(const SwigluArgs& args, cudaStream_t stream) {
                  : launch_kernel<swiglu_kernel<Config, false>>(config, args, blocks_per_row);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -2,11 +2,11 @@
 // magnitude of each column or of the tile, and each stores its patch's codes by rows or by columns.
 #pragma once
 
-#include "kernels/common/dependent_launch.cuh"
-#include "kernels/common/launch.cuh"
 #include "kernels/moe/gpu/tile_patch.cuh"
+#include "kernels/runtime/device/dependent_launch.cuh"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 inline constexpr int kPatchesDown = kBlock / kPatchRows;
 
@@ -104,4 +104,4 @@ cudaError_t launch_tile(const TileArgs& args, cudaStream_t stream) {
   return launch_kernel<tile_quantize_kernel<Config, true>>(config(kTileThreads<Config::columns>), args);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -4,11 +4,11 @@
 
 #include <type_traits>
 
-#include "kernels/common/packet.cuh"
 #include "kernels/moe/gpu/float8.cuh"
 #include "kernels/moe/tile_args.h"
+#include "kernels/runtime/device/packet.cuh"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 inline constexpr int kPatchRows = 16;
 
@@ -75,4 +75,4 @@ struct TilePatch {
   }
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

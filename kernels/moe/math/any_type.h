@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/dtype.h"
-#include "kernels/common/float16.h"
+#include "kernels/runtime/device/float16.h"
+#include "kernels/runtime/host/dtype.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // float32, bfloat16 or float16.
 struct AnyFloats {
@@ -15,17 +15,17 @@ struct AnyFloats {
 
   // Calls `function` with a typed pointer.
   template <class Function>
-  DEEP_SELECT_HOST_DEVICE auto visit(Function function) const {
+  KERNEL_GRID_HOST_DEVICE auto visit(Function function) const {
     if (dtype == DType::kFloat32) return function(static_cast<float*>(data));
     if (dtype == DType::kBFloat16) return function(static_cast<BFloat16*>(data));
     return function(static_cast<Float16*>(data));
   }
 
-  DEEP_SELECT_HOST_DEVICE float load(int64_t i) const {
+  KERNEL_GRID_HOST_DEVICE float load(int64_t i) const {
     return visit([i](auto* values) { return to_float(values[i]); });
   }
 
-  DEEP_SELECT_HOST_DEVICE void store(int64_t i, float value) const {
+  KERNEL_GRID_HOST_DEVICE void store(int64_t i, float value) const {
     visit([=]<class T>(T* values) { values[i] = from_float<T>(value); });
   }
 };
@@ -35,9 +35,9 @@ struct AnyInts {
   const void* data = nullptr;
   DType dtype = DType::kInt32;
 
-  DEEP_SELECT_HOST_DEVICE int64_t operator[](int64_t i) const {
+  KERNEL_GRID_HOST_DEVICE int64_t operator[](int64_t i) const {
     return dtype == DType::kInt64 ? static_cast<const int64_t*>(data)[i] : static_cast<const int32_t*>(data)[i];
   }
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

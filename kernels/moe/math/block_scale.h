@@ -7,7 +7,7 @@
 
 #include "kernels/moe/math/float8.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // The length of a block along each quantized direction.
 inline constexpr int kBlock = 128;
@@ -16,7 +16,7 @@ inline constexpr int kBlock = 128;
 inline constexpr int kScalesPerWord = 4;
 
 // max(largest, |value|). A NaN wins, so that quantizing never hides one.
-DEEP_SELECT_HOST_DEVICE float larger_magnitude(float largest, float value) {
+KERNEL_GRID_HOST_DEVICE float larger_magnitude(float largest, float value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(largest) : "f"(fabsf(value)));
   return largest;
@@ -31,7 +31,7 @@ struct BlockRule {
   bool power_of_two = false;
 
   // A block's codes are to_float8(x * multiplier), and its scale is 1 / multiplier.
-  DEEP_SELECT_HOST_DEVICE float multiplier(float largest_magnitude) const {
+  KERNEL_GRID_HOST_DEVICE float multiplier(float largest_magnitude) const {
     const float largest = larger_magnitude(largest_magnitude, floor);
     if (largest == 0) return 1;
     float quotient = kFloat8Max / largest;
@@ -50,7 +50,7 @@ struct ScaleLayout {
   int64_t word_stride = 0;
 
   // Stores the scale of one of a line's `blocks`. The last block also zeroes the rest of its word.
-  DEEP_SELECT_HOST_DEVICE void store(void* scales, int64_t line, unsigned block, unsigned blocks, float scale) const {
+  KERNEL_GRID_HOST_DEVICE void store(void* scales, int64_t line, unsigned block, unsigned blocks, float scale) const {
     if (!ue8m0) {
       static_cast<float*>(scales)[line * line_stride + block * word_stride] = scale;
       return;
@@ -65,4 +65,4 @@ struct ScaleLayout {
   }
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "kernels/common/float16.h"
+#include "kernels/runtime/device/float16.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 struct Float8 {
   uint8_t bits;
@@ -14,7 +14,7 @@ struct Float8 {
 
 inline constexpr float kFloat8Max = 448.0f;
 
-DEEP_SELECT_HOST_DEVICE Float8 to_float8(float value) {
+KERNEL_GRID_HOST_DEVICE Float8 to_float8(float value) {
   const uint32_t bits = std::bit_cast<uint32_t>(value);
   const uint32_t magnitude = bits & 0x7FFFFFFFu;
   if (magnitude > 0x7F800000u) return {0x7F};
@@ -28,11 +28,11 @@ DEEP_SELECT_HOST_DEVICE Float8 to_float8(float value) {
   return {static_cast<uint8_t>((bits >> 24 & 0x80u) | code)};
 }
 
-DEEP_SELECT_HOST_DEVICE float from_float8(Float8 value) {
+KERNEL_GRID_HOST_DEVICE float from_float8(Float8 value) {
   const uint32_t magnitude = value.bits & 0x7Fu;
   // Under float16's bias, the same fields stand for 2^-8 of the value, subnormals included.
   const uint32_t half = (value.bits & 0x80u) << 8 | (magnitude == 0x7Fu ? 0x7E00u : magnitude << 7);
   return to_float(Float16{static_cast<uint16_t>(half)}) * 0x1p8f;
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -1,11 +1,11 @@
 // SwiGLU of one element, in float32, for the GPU and the CPU.
 #pragma once
 
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
-DEEP_SELECT_HOST_DEVICE float sigmoid(float x) {
+KERNEL_GRID_HOST_DEVICE float sigmoid(float x) {
 #ifdef __CUDA_ARCH__
   return __fdividef(1.0f, 1.0f + __expf(-x));
 #else
@@ -13,7 +13,7 @@ DEEP_SELECT_HOST_DEVICE float sigmoid(float x) {
 #endif
 }
 
-DEEP_SELECT_HOST_DEVICE float swiglu(float gate, float value) { return gate * sigmoid(gate) * value; }
+KERNEL_GRID_HOST_DEVICE float swiglu(float gate, float value) { return gate * sigmoid(gate) * value; }
 
 // The gradients of swiglu(gate, value) * scale.
 struct SwigluGradient {
@@ -22,9 +22,9 @@ struct SwigluGradient {
   float scale;  // this element's share
 };
 
-DEEP_SELECT_HOST_DEVICE SwigluGradient swiglu_gradient(float gate, float value, float scale, float upstream) {
+KERNEL_GRID_HOST_DEVICE SwigluGradient swiglu_gradient(float gate, float value, float scale, float upstream) {
   const float z = sigmoid(gate), silu = gate * z, scaled = upstream * scale;
   return {scaled * value * z * (1.0f + gate * (1.0f - z)), scaled * silu, upstream * (silu * value)};
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

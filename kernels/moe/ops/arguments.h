@@ -1,10 +1,10 @@
 // Checks and views that several operators share.
 #pragma once
 
-#include "kernels/common/checks.h"
 #include "kernels/moe/ops/ops.h"
+#include "kernels/runtime/host/checks.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // Rows and positions are int32, as in a rowmap.
 inline constexpr int64_t kMaxRows = INT32_MAX;
@@ -71,4 +71,4 @@ inline void* element_at(const TensorView& tensor, int64_t index) {
   return tensor.as<char>() + index * size_of(tensor.dtype);
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "kernels/common/tensor_view.h"
 #include "kernels/moe/dispatch.h"
+#include "kernels/runtime/host/tensor_view.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 // All memory is on the device of the arguments, is uninitialized, and lasts until the operator returns.
 class Caller {
@@ -30,4 +30,4 @@ class Caller {
   ~Caller() = default;
 };
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -8,7 +8,7 @@
 
 #include "kernels/moe/ops/caller.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 
 using Tensors = std::span<const TensorView>;
 
@@ -60,4 +60,4 @@ void filter_scores_backward(Caller& caller, const TensorView& ids, const TensorV
 // rotary.cc
 void rotary(Caller& caller, const TensorView& x, const TensorView& freqs, bool inverse);
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -3,7 +3,7 @@
 
 #include "kernels/moe/ops/arguments.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 constexpr int kAlignment = 16;
@@ -109,4 +109,4 @@ void stack_quantize(Caller& caller, Tensors matrices, bool transpose, ScaleForma
   });
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -1,7 +1,7 @@
-#include "kernels/common/rope/rope.h"
 #include "kernels/moe/ops/arguments.h"
+#include "kernels/shared/rope/rope.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 rope::Strides strides_of(const TensorView& tensor) {
@@ -39,4 +39,4 @@ void rotary(Caller& caller, const TensorView& x, const TensorView& freqs, bool i
   });
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "kernels/common/routing/rows.h"
-#include "kernels/common/routing/sort.h"
 #include "kernels/moe/ops/arguments.h"
+#include "kernels/shared/routing/rows.h"
+#include "kernels/shared/routing/sort.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 void check_ids(const TensorView& ids) {
@@ -109,4 +109,4 @@ void filter_scores_backward(Caller& caller, const TensorView& ids, const TensorV
   });
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -1,6 +1,6 @@
 #include "kernels/moe/ops/arguments.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 // Returns the shape of the result.
@@ -67,4 +67,4 @@ void swiglu_quantize(Caller& caller, const TensorView& x, const TensorView* prob
   caller.run([&](const Execution& on) { run_swiglu(on, SwigluWork::kQuantize, x.dtype, args); });
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -1,9 +1,9 @@
 #include <utility>
 
-#include "kernels/common/routing/rows.h"
 #include "kernels/moe/ops/arguments.h"
+#include "kernels/shared/routing/rows.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 // The layout kernel numbers the slots of a run of tokens in 32 bits.
@@ -120,4 +120,4 @@ void unzip_slice(Caller& caller, const TensorView& x, const TensorView& rowmap, 
   });
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

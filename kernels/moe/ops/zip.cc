@@ -4,7 +4,7 @@
 
 #include "kernels/moe/ops/arguments.h"
 
-namespace deep_select::moe {
+namespace kernel_grid::moe {
 namespace {
 
 // The chunks of one tensor, cut along its first dimension. Returns the rows of them all.
@@ -103,4 +103,4 @@ void merge_cast(Caller& caller, Tensors chunks, DType dtype) {
   }
 }
 
-}  // namespace deep_select::moe
+}  // namespace kernel_grid::moe

@@ -4,11 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "kernels/common/errors.h"
-#include "kernels/common/parallel_for.h"
+#include "kernels/runtime/host/errors.h"
+#include "kernels/runtime/host/parallel_for.h"
 #include "kernels/topk/cpu/selector.h"
 
-namespace deep_select::topk::cpu {
+namespace kernel_grid::topk::cpu {
 namespace {
 
 // About what it costs to wake a thread, in elements read. Choosing one element costs as much as reading this many.
@@ -119,4 +119,4 @@ void run(const Problem& problem, int max_threads) {
   parallel_for(problem.rows, grain, [&](int64_t first, int64_t last) { rows(problem, first, last); }, max_threads);
 }
 
-}  // namespace deep_select::topk::cpu
+}  // namespace kernel_grid::topk::cpu

@@ -3,9 +3,9 @@
 
 #include "kernels/topk/problem.h"
 
-namespace deep_select::topk::cpu {
+namespace kernel_grid::topk::cpu {
 
 // Shares the rows among at most `max_threads` threads. Throws RuntimeError where a GPU kernel would trap on NaN.
 void run(const Problem& problem, int max_threads);
 
-}  // namespace deep_select::topk::cpu
+}  // namespace kernel_grid::topk::cpu

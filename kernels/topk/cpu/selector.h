@@ -11,7 +11,7 @@
 #include <limits>
 #include <memory>
 
-namespace deep_select::topk::cpu {
+namespace kernel_grid::topk::cpu {
 
 // `Key` is the signed integer as wide as the value, and `kInfinity` the bits of +inf.
 template <typename Key, Key kInfinity>
@@ -164,4 +164,4 @@ using BFloat16Selector = Selector<int16_t, 0x7F80>;
 using Float16Selector = Selector<int16_t, 0x7C00>;
 using Float32Selector = Selector<int32_t, 0x7F800000>;
 
-}  // namespace deep_select::topk::cpu
+}  // namespace kernel_grid::topk::cpu

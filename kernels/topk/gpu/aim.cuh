@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-#include "kernels/common/warp.cuh"
+#include "kernels/runtime/device/warp.cuh"
 #include "kernels/topk/gpu/histogram.cuh"
 #include "kernels/topk/gpu/window.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class F>
 class Aim {
@@ -53,4 +53,4 @@ class Aim {
   uint4 probe_ = {};
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -5,7 +5,7 @@
 
 #include "kernels/topk/problem.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 // What a row of the grid is for.
 enum class Role {
@@ -59,4 +59,4 @@ struct Args {
   uint64_t* sort_keys = nullptr;  // [rows, min(k, width)], for the multipass kernel
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

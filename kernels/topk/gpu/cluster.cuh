@@ -11,7 +11,7 @@
 #include "kernels/topk/gpu/shortlist.cuh"
 #include "kernels/topk/gpu/solo.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 class Cluster {
   using Barrier = cutlass::arch::ClusterTransactionBarrier;
@@ -188,4 +188,4 @@ class Cluster {
   uint32_t turns_ = 0;  // the phases of the barriers: bit 0 for searches, bit 1 for lists
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

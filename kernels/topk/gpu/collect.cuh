@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/block_scan.cuh"
+#include "kernels/runtime/device/block_scan.cuh"
 #include "kernels/topk/gpu/cut.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 // Places items that beat a cut or tie with it, over several rounds of at most 65,535 items.
 template <int kThreads>
@@ -128,4 +128,4 @@ __device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut
   return placer.placed();
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/block_scan.cuh"
+#include "kernels/runtime/device/block_scan.cuh"
 #include "kernels/topk/gpu/histogram.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 __device__ __forceinline__ Prefix operator+(Prefix a, Prefix b) { return {a.before + b.before, a.total + b.total}; }
 
@@ -94,4 +94,4 @@ class CutFinder {
   Storage& storage_;
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "kernels/common/errors.h"
-#include "kernels/common/runtime.h"
+#include "kernels/runtime/host/errors.h"
+#include "kernels/runtime/host/gpus.h"
 #include "kernels/topk/gpu/fit.h"
 #include "kernels/topk/gpu/rule.h"
 #include "kernels/topk/gpu/topk_grid.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 namespace {
 
 using topk_grid::entries;
@@ -80,4 +80,4 @@ void launch(const Plan& plan, const Problem& problem, void* workspace, void* str
   check_cuda(entries()[plan.entry].launch(args, static_cast<kernel_grid::Stream>(stream)), "launching top-k");
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

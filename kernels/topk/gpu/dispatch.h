@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/common/device.h"
+#include "kernels/runtime/host/device.h"
 #include "kernels/topk/gpu/args.h"
 #include "kernels/topk/problem.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 struct Plan {
   std::string_view variant;  // "<row>.<architecture>", then "/<cluster size>" if there are clusters
@@ -30,4 +30,4 @@ std::vector<std::string> variants(const Device& device);
 // Runs on the current device. The workspace need not be initialised.
 void launch(const Plan& plan, const Problem& problem, void* workspace, void* stream);
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -11,7 +11,7 @@
 #include "kernels/topk/gpu/solo.cuh"
 #include "kernels/topk/gpu/stash.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 // How far ahead of its loads a block asks L2 for its slice. Among rows of unequal length, the long ones get more of the
 // memory system by having more requests under way.
@@ -149,4 +149,4 @@ class Filter {
   int next_;      // the first vector not yet sifted
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 namespace {
 
 // The driver sets this much of an SM's shared memory aside for each block.
@@ -106,4 +106,4 @@ size_t workspace_bytes(const Problem& problem, const topk_grid::Row& row) {
   return sorts_in_workspace ? problem.rows * most_winners(problem) * sizeof(uint64_t) : 0;
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <optional>
 
-#include "kernels/common/device.h"
+#include "kernels/runtime/host/device.h"
 #include "kernels/topk/gpu/args.h"
 #include "kernels/topk/gpu/topk_grid.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 inline bool is_ragged(const Problem& problem) { return problem.begin.data || problem.end.data; }
 
@@ -20,4 +20,4 @@ std::optional<Sizes> fit(const Problem& problem, const Device& device, const top
 
 size_t workspace_bytes(const Problem& problem, const topk_grid::Row& row);
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -13,7 +13,7 @@
 #include "kernels/topk/gpu/ptx.cuh"
 #include "kernels/topk/problem.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class BitsType, int kMantissa>
 struct Encoding {
@@ -166,4 +166,4 @@ using Format = std::conditional_t<
     kType == ValueType::kFloat32, FloatFormat,
     std::conditional_t<kType == ValueType::kBFloat16, HalfFormat<__nv_bfloat162, 7>, HalfFormat<__half2, 10>>>;
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -5,7 +5,7 @@
 
 #include "kernels/topk/gpu/format.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 inline constexpr int kLogBins = 9;
 inline constexpr uint32_t kBins = 1 << kLogBins;
@@ -110,4 +110,4 @@ struct alignas(16) Found {
   uint32_t through_in_earlier_members;
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -1,12 +1,12 @@
 // The launchers that the grids instantiate.
 #pragma once
 
-#include "kernels/common/host_device.h"
-#include "kernels/common/launch.cuh"
+#include "kernels/runtime/device/host_device.h"
+#include "kernels/runtime/device/launch.cuh"
 #include "kernels/topk/gpu/multipass_kernel.cuh"
 #include "kernels/topk/gpu/stash_kernel.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class Config, ValueType kType>
 cudaError_t launch_typed(const Args& args, cudaStream_t stream) {
@@ -41,4 +41,4 @@ cudaError_t launch_topk(const Args& args, cudaStream_t stream) {
   return cudaErrorInvalidValue;
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

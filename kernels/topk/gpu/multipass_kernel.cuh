@@ -9,7 +9,7 @@
 #include "kernels/topk/gpu/output.cuh"
 #include "kernels/topk/gpu/solo.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class Config, ValueType kType>
 __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
@@ -53,4 +53,4 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   if (to_sort) output.write_sorted(window, keys, to_sort);
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -6,7 +6,7 @@
 #include "kernels/topk/gpu/sort.cuh"
 #include "kernels/topk/gpu/window.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class F, int kThreads>
 class Output {
@@ -112,4 +112,4 @@ class Output {
   int64_t offset_;
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace deep_select::topk::gpu::ptx {
+namespace kernel_grid::topk::gpu::ptx {
 
 // L2 is where writes land, so a prefetch is safe even while an earlier kernel is still writing the data.
 __device__ __forceinline__ void prefetch(const uint4* vector) {
@@ -83,4 +83,4 @@ __device__ __forceinline__ void send(uint32_t remote_address, uint64_t value, ui
                : "memory");
 }
 
-}  // namespace deep_select::topk::gpu::ptx
+}  // namespace kernel_grid::topk::gpu::ptx

@@ -2,7 +2,7 @@
 
 #include "kernels/topk/gpu/fit.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 namespace {
 
 // Sizes count 16-byte vectors. The slack lets an unaligned row take the same course as an aligned one.
@@ -54,4 +54,4 @@ std::array<Choice, 4> preferences(const Problem& problem, const Device& device) 
   return {first, one_block, {Role::kLong}, {Role::kMultipass}};
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "kernels/common/device.h"
+#include "kernels/runtime/host/device.h"
 #include "kernels/topk/gpu/args.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 struct Choice {
   Role role;
@@ -18,4 +18,4 @@ int max_log_cluster_size(const Device& device);
 // Best first. The planner takes the first that was built and that fits; the last one fits everything.
 std::array<Choice, 4> preferences(const Problem& problem, const Device& device);
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

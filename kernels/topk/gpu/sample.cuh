@@ -11,7 +11,7 @@
 #include "kernels/topk/gpu/solo.cuh"
 #include "kernels/topk/gpu/stash.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class F, int kThreads>
 class Sample {
@@ -65,4 +65,4 @@ class Sample {
   uint32_t stretch_;
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

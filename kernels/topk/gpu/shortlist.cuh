@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/block_scan.cuh"
+#include "kernels/runtime/device/block_scan.cuh"
 #include "kernels/topk/gpu/histogram.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 struct Shortlist {
   // Four counts of candidates must fit the bytes of a word.
@@ -56,4 +56,4 @@ struct Shortlist {
   }
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "kernels/common/block_scan.cuh"
+#include "kernels/runtime/device/block_scan.cuh"
 #include "kernels/topk/gpu/histogram.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 struct Solo {
   struct Storage {};
@@ -47,4 +47,4 @@ struct Solo {
   }
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -6,7 +6,7 @@
 
 #include "kernels/topk/gpu/window.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 inline constexpr int kCopyGroups = 4;
 
@@ -79,4 +79,4 @@ __device__ __forceinline__ void start_copy(const Window<F>& window, const Slice&
   }
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -16,7 +16,7 @@
 #include "kernels/topk/gpu/output.cuh"
 #include "kernels/topk/gpu/sample.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 template <class Config, ValueType kType>
 class StashSelection {
@@ -177,4 +177,4 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   StashSelection<Config, kType>(args, *ptx::pin_shared(&storage), ptx::pin_shared(dynamic_shared)).run();
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

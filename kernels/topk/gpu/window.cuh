@@ -6,11 +6,11 @@
 
 #include <cstdint>
 
-#include "kernels/common/dependent_launch.cuh"
+#include "kernels/runtime/device/dependent_launch.cuh"
 #include "kernels/topk/gpu/args.h"
 #include "kernels/topk/gpu/ptx.cuh"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 
 // The grid is (cluster size, rows, more rows), since one dimension holds only 65,535.
 __device__ __forceinline__ int64_t row_of_block() { return int64_t{blockIdx.z} * gridDim.y + blockIdx.y; }
@@ -106,4 +106,4 @@ struct Slice {
   __device__ __forceinline__ int end_whole() const { return end - has_tail; }
 };
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

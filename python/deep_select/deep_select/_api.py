@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from . import _native
-from ._common.frameworks import Tensor, framework_of, needs_dispatcher
 from ._gradient import attach_gradient
+from ._runtime.frameworks import Tensor, framework_of, needs_dispatcher
 
 # A call registers the operators when it needs them, but torch.export.load needs them before any call.
 if hasattr(getattr(sys.modules.get("torch"), "Tensor", None), "__dlpack_c_exchange_api__"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ._common.frameworks import Tensor, needs_paddle_gradient
+from ._runtime.frameworks import Tensor, needs_paddle_gradient
 
 
 def attach_gradient(input: Tensor, values: Tensor, columns: Tensor) -> Tensor:
@@ -17,7 +17,7 @@ def attach_gradient(input: Tensor, values: Tensor, columns: Tensor) -> Tensor:
 def _attach_paddle_gradient(input: Tensor, values: Tensor, columns: Tensor) -> Tensor:
     import paddle
 
-    from ._common import paddle_autograd
+    from ._runtime import paddle_autograd
 
     *leading, width = input.shape
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from . import _native
-from ._common.torch_library import define
+from ._runtime.torch_library import define
 
 # The arguments of the binding's `select`, in its order.
 _ARGUMENTS = (

@@ -5,7 +5,7 @@ from numbers import Integral
 import torch
 
 from . import _native, _torch_ops
-from ._common.frameworks import needs_dispatcher
+from ._runtime.frameworks import needs_dispatcher
 
 
 def _type_id(qtype: object) -> int:

@@ -3,7 +3,7 @@
 import torch
 
 from . import _native, _torch_ops
-from ._common.frameworks import needs_dispatcher
+from ._runtime.frameworks import needs_dispatcher
 
 
 def rmsnorm(x: torch.Tensor, weight: torch.Tensor, eps: float) -> torch.Tensor:

@@ -5,7 +5,7 @@ import warnings
 import torch
 from torch import Tensor
 
-from ._common import frameworks
+from ._runtime import frameworks
 
 
 def check_tensors(**tensors: object) -> None:

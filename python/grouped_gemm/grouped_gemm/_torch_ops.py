@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from . import _cublas, _native
-from ._common.torch_library import define
+from ._runtime.torch_library import define
 
 Gradients = tuple[Tensor | None, ...]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from . import _native
-from ._common.frameworks import Tensor, framework_of, needs_dispatcher, needs_paddle_gradient
+from ._runtime.frameworks import Tensor, framework_of, needs_dispatcher, needs_paddle_gradient
 
 
 def call(name: str, *args: Any) -> Any:
@@ -42,7 +42,7 @@ def call_with_gradient(name: str, first: Tensor, second: Tensor, *options: Any) 
         if isinstance(first, _torch_ops.Tensor) and isinstance(second, _torch_ops.Tensor):
             return getattr(_torch_ops, name)(first, second, *options)
     elif needs_paddle_gradient(first) or needs_paddle_gradient(second):
-        from ._common import paddle_autograd
+        from ._runtime import paddle_autograd
 
         gradient = GRADIENTS[name]
         return paddle_autograd.apply(

@@ -6,8 +6,8 @@ bytes, those of four consecutive blocks in one int32.
 
 from collections.abc import Sequence
 
-from ._common.frameworks import Tensor
 from ._dispatch import call
+from ._runtime.frameworks import Tensor
 
 
 def fuse_weighted_swiglu_fp8_quant(

@@ -1,7 +1,7 @@
 """Rotary position embedding for vision towers."""
 
-from ._common.frameworks import Tensor
 from ._dispatch import call_with_gradient
+from ._runtime.frameworks import Tensor
 
 
 def fused_apply_rotary_pos_emb_vision(x: Tensor, freqs: Tensor) -> Tensor:

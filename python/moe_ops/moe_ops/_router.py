@@ -1,7 +1,7 @@
 """Counts and orders of a router's expert ids, which are int32 or int64. These need a GPU."""
 
-from ._common.frameworks import Tensor
 from ._dispatch import call, call_with_gradient
+from ._runtime.frameworks import Tensor
 
 
 def router_metadata(ids: Tensor, expert_cumsum: Tensor, K: int) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:

@@ -1,7 +1,7 @@
 """SwiGLU and its gradients. The last dimension of ``x`` holds H gates ``a`` and then H values ``b``."""
 
-from ._common.frameworks import Tensor
 from ._dispatch import call, call_with_gradient
+from ._runtime.frameworks import Tensor
 
 
 def fused_swiglu_scale(x: Tensor, scale: Tensor) -> Tensor:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from . import _native
-from ._common.torch_library import define
 from ._dispatch import GRADIENTS
+from ._runtime.torch_library import define
 
 _FP8 = torch.float8_e4m3fn
 _BLOCK = 128

@@ -6,8 +6,8 @@ A rowmap is int32 ``[T, E]``: each token's row for each expert, or -1.
 
 from collections.abc import Sequence
 
-from ._common.frameworks import Tensor
 from ._dispatch import call
+from ._runtime.frameworks import Tensor
 
 
 def tokens_unzip_stable(

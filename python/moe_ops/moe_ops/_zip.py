@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ._common.frameworks import Tensor
 from ._dispatch import call, check_writable
+from ._runtime.frameworks import Tensor
 
 
 def _add(acc: Sequence[Tensor], rows: Tensor, idx: Tensor, zipped_rows: int, chunk_rows: int | None) -> list[Tensor]:

@@ -7,7 +7,7 @@
 
 #include "tools/testing/check.h"
 
-namespace deep_select::gguf {
+namespace kernel_grid::gguf {
 namespace {
 
 constexpr DType kFloatTypes[] = {DType::kFloat32, DType::kFloat16, DType::kBFloat16};
@@ -63,4 +63,4 @@ TEST(loops_agree_on_random_unaligned_floats) {
 }
 
 }  // namespace
-}  // namespace deep_select::gguf
+}  // namespace kernel_grid::gguf

@@ -4,8 +4,8 @@
 #include "kernels/grouped_gemm/gmm/hopper/hopper_grid.h"
 #include "tools/testing/check.h"
 
-using namespace deep_select;
-using namespace deep_select::grouped_gemm;
+using namespace kernel_grid;
+using namespace kernel_grid::grouped_gemm;
 
 alignas(16) static char memory[32];
 

@@ -5,7 +5,7 @@
 
 #include "tools/testing/check.h"
 
-using namespace deep_select::grouped_gemm::hopper;
+using namespace kernel_grid::grouped_gemm::hopper;
 
 // Every column of every strip along m belongs to exactly one tile, and a multicast pair agrees on n.
 template <int Step>

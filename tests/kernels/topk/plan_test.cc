@@ -7,7 +7,7 @@
 #include "kernels/topk/gpu/topk_grid.h"
 #include "tools/testing/check.h"
 
-namespace deep_select::topk::gpu {
+namespace kernel_grid::topk::gpu {
 namespace {
 
 const Device kH100 = {90, 132, 227 * 1024, 228 * 1024, "H100"};
@@ -98,4 +98,4 @@ TEST(every_plan_fits_its_kernel_and_its_gpu) {
   CHECK(checked > 0);
 }
 
-}  // namespace deep_select::topk::gpu
+}  // namespace kernel_grid::topk::gpu

@@ -8,7 +8,7 @@
 
 #include "kernels/grouped_gemm/gmm/params.h"
 
-namespace deep_select::grouped_gemm::blackwell {
+namespace kernel_grid::grouped_gemm::blackwell {
 
 constexpr int kClusterBlocks = 2;
 
@@ -42,4 +42,4 @@ struct Collectives {
 template <class Config>
 using Kernel = typename Collectives<Config>::Kernel;
 
-}  // namespace deep_select::grouped_gemm::blackwell
+}  // namespace kernel_grid::grouped_gemm::blackwell

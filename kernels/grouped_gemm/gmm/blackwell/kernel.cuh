@@ -2,10 +2,10 @@
 // group sizes into its arguments on the device (problems.cuh).
 #pragma once
 
-#include "kernels/common/launch.cuh"
 #include "kernels/grouped_gemm/gmm/blackwell/problems.cuh"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::grouped_gemm::blackwell {
+namespace kernel_grid::grouped_gemm::blackwell {
 
 template <class Config>
 __global__ void __launch_bounds__(Kernel<Config>::MaxThreadsPerBlock, 1)
@@ -34,7 +34,7 @@ cudaError_t launch(const Params& params, cudaStream_t stream) {
   arguments.epilogue.dD = problems.c_strides;
 
   // This launch comes first also because it gives a new thread the context that CUTLASS's tensor maps need.
-  DEEP_SELECT_CUDA_TRY(launch_kernel<describe_problems<Config>>(
+  KERNEL_GRID_CUDA_TRY(launch_kernel<describe_problems<Config>>(
       {.grid = dim3(params.multiprocessors), .block = kDescribeThreads, .stream = stream}, params.matrices,
       params.sizes, problems));
   if (Gemm::initialize_workspace(arguments, workspace, stream) != cutlass::Status::kSuccess) return cudaErrorUnknown;
@@ -47,4 +47,4 @@ cudaError_t launch(const Params& params, cudaStream_t stream) {
                                            gemm_params);
 }
 
-}  // namespace deep_select::grouped_gemm::blackwell
+}  // namespace kernel_grid::grouped_gemm::blackwell

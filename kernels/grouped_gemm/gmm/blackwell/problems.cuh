@@ -3,7 +3,7 @@
 #include "kernels/grouped_gemm/gmm/blackwell/collectives.cuh"
 #include "kernels/grouped_gemm/gmm/groups.cuh"
 
-namespace deep_select::grouped_gemm::blackwell {
+namespace kernel_grid::grouped_gemm::blackwell {
 
 constexpr int kDescribeThreads = 256;
 
@@ -73,4 +73,4 @@ __global__ void __launch_bounds__(kDescribeThreads)
   if constexpr (Config::transpose != Transpose::kA) zero_unowned_rows(matrices, sizes, thread, threads);
 }
 
-}  // namespace deep_select::grouped_gemm::blackwell
+}  // namespace kernel_grid::grouped_gemm::blackwell

@@ -3,7 +3,7 @@
 #include "kernels/grouped_gemm/gmm/hopper/mma.cuh"
 #include "kernels/grouped_gemm/gmm/hopper/writer.cuh"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 // Multiplies a tile with the narrowest wgmma, from `Width` down, that covers its extent.
 template <class Config, int Width = Config::tile_n>
@@ -54,4 +54,4 @@ __device__ void consume(const TensorMaps& maps, const Matrices& matrices, int co
   writer.finish();
 }
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

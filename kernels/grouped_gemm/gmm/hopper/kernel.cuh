@@ -13,11 +13,11 @@
 
 #include <cutlass/arch/reg_reconfig.h>
 
-#include "kernels/common/launch.cuh"
 #include "kernels/grouped_gemm/gmm/hopper/consumer.cuh"
 #include "kernels/grouped_gemm/gmm/hopper/producer.cuh"
+#include "kernels/runtime/device/launch.cuh"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 constexpr int kThreads = (1 + kConsumers) * kWarpgroupThreads;
 
@@ -52,9 +52,9 @@ cudaError_t launch(const Params& params, cudaStream_t stream) {
   static_assert(kSharedBytes <= 227 * 1024, "the stages do not fit in shared memory");
   auto* tickets_drawn = static_cast<uint32_t*>(params.workspace);
   // The runtime call comes first: it gives a new thread the context that the maps need.
-  DEEP_SELECT_CUDA_TRY(cudaMemsetAsync(tickets_drawn, 0, sizeof(*tickets_drawn), stream));
+  KERNEL_GRID_CUDA_TRY(cudaMemsetAsync(tickets_drawn, 0, sizeof(*tickets_drawn), stream));
   TensorMaps maps;
-  DEEP_SELECT_CUDA_TRY(make_tensor_maps(params.matrices, params.sizes.groups, Config::transpose, &maps));
+  KERNEL_GRID_CUDA_TRY(make_tensor_maps(params.matrices, params.sizes.groups, Config::transpose, &maps));
 
   const dim3 grid(params.multiprocessors / kClusterBlocks * kClusterBlocks);
   return launch_kernel<gmm_kernel<Config>>(
@@ -62,4 +62,4 @@ cudaError_t launch(const Params& params, cudaStream_t stream) {
       params.sizes, tickets_drawn);
 }
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

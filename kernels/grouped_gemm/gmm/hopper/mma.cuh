@@ -7,7 +7,7 @@
 
 #include "kernels/grouped_gemm/gmm/hopper/storage.cuh"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 using cute::SM90::GMMA::Major;
 
@@ -84,4 +84,4 @@ struct Accumulator {
   }
 };
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

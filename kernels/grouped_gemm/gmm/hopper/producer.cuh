@@ -5,7 +5,7 @@
 
 #include "kernels/grouped_gemm/gmm/hopper/scheduler.cuh"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 // Starts the copies of block `k_block` of a tile's operands. Called by one thread.
 template <class Config>
@@ -96,4 +96,4 @@ __device__ void produce(const TensorMaps& maps, const Matrices& matrices, const 
   }
 }
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

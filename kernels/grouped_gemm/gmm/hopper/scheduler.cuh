@@ -3,7 +3,7 @@
 #include "kernels/grouped_gemm/gmm/groups.cuh"
 #include "kernels/grouped_gemm/gmm/hopper/storage.cuh"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 // A tile, with what only the producer needs.
 struct Job {
@@ -54,4 +54,4 @@ class Scheduler {
   int end_ticket_ = 0;  // one past the last ticket of this lane's group
 };
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

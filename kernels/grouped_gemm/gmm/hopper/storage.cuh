@@ -7,7 +7,7 @@
 #include "kernels/grouped_gemm/gmm/hopper/tensor_maps.h"
 #include "kernels/grouped_gemm/gmm/hopper/tiling.h"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 constexpr int kWarpgroupThreads = 128;
 constexpr int kConsumers = 2;  // warpgroups, each with 64 of a tile's 128 along m
@@ -62,4 +62,4 @@ struct Storage {
   }
 };
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

@@ -1,6 +1,6 @@
 #include "kernels/grouped_gemm/gmm/hopper/tensor_maps.h"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 namespace {
 
 using Encode = decltype(&cuTensorMapEncodeTiled);
@@ -54,4 +54,4 @@ cudaError_t make_tensor_maps(const Matrices& matrices, int groups, Transpose tra
   return encoded ? cudaSuccess : cudaErrorInvalidValue;
 }
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

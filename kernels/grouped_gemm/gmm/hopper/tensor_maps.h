@@ -5,7 +5,7 @@
 
 #include "kernels/grouped_gemm/gmm/params.h"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 // TMA moves boxes whose rows are 64 elements, the span of the 128-byte swizzle. A box has 64 rows,
 // except that tokens come in smaller ones, to follow the width of a tile.
@@ -30,4 +30,4 @@ struct TensorMaps {
 // Needs a CUDA context on the calling thread.
 cudaError_t make_tensor_maps(const Matrices& matrices, int groups, Transpose transpose, TensorMaps* maps);
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

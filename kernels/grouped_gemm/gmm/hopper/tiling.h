@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/host_device.h"
+#include "kernels/runtime/device/host_device.h"
 
 // How one group's m x n product is cut into units of work for a cluster of two blocks.
 //
@@ -11,7 +11,7 @@
 //
 // Units are numbered in bands of at most `Band` tiles along n, n fastest, so that the units in
 // flight at one time read few distinct operands and find them in L2.
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 constexpr int kTileM = 128;
 constexpr int kClusterBlocks = 2;
@@ -24,7 +24,7 @@ struct TilePlace {
 };
 
 // ceil_div in unsigned arithmetic, which cannot overflow here and takes fewer instructions.
-DEEP_SELECT_HOST_DEVICE constexpr int divide_up(int x, int y) { return (static_cast<unsigned>(x) + y - 1) / y; }
+KERNEL_GRID_HOST_DEVICE constexpr int divide_up(int x, int y) { return (static_cast<unsigned>(x) + y - 1) / y; }
 
 template <int MaxWidth, int Step, int Band>
 struct Tiling {
@@ -33,9 +33,9 @@ struct Tiling {
   int m_size;
   int n_size;
 
-  DEEP_SELECT_HOST_DEVICE constexpr int units() const { return m_pairs() * n_tiles(); }
+  KERNEL_GRID_HOST_DEVICE constexpr int units() const { return m_pairs() * n_tiles(); }
 
-  DEEP_SELECT_HOST_DEVICE constexpr TilePlace place(unsigned unit, int block) const {
+  KERNEL_GRID_HOST_DEVICE constexpr TilePlace place(unsigned unit, int block) const {
     const unsigned band_width = divide_up(n_tiles(), divide_up(n_tiles(), Band));
     const unsigned band_units = band_width * m_pairs();
     const unsigned band_start = unit / band_units * band_width;
@@ -52,13 +52,13 @@ struct Tiling {
     return block == 0 ? TilePlace{m, n, half, false} : TilePlace{m, n + half, extent - half, false};
   }
 
-  DEEP_SELECT_HOST_DEVICE constexpr int m_pairs() const { return divide_up(m_size, kClusterBlocks * kTileM); }
-  DEEP_SELECT_HOST_DEVICE constexpr int n_tiles() const { return divide_up(n_size, MaxWidth); }
+  KERNEL_GRID_HOST_DEVICE constexpr int m_pairs() const { return divide_up(m_size, kClusterBlocks * kTileM); }
+  KERNEL_GRID_HOST_DEVICE constexpr int n_tiles() const { return divide_up(n_size, MaxWidth); }
 
-  static DEEP_SELECT_HOST_DEVICE constexpr int smaller(int x, int y) { return x < y ? x : y; }
-  static DEEP_SELECT_HOST_DEVICE constexpr int equal_part(int size, int parts) {
+  static KERNEL_GRID_HOST_DEVICE constexpr int smaller(int x, int y) { return x < y ? x : y; }
+  static KERNEL_GRID_HOST_DEVICE constexpr int equal_part(int size, int parts) {
     return divide_up(divide_up(size, parts), Step) * Step;
   }
 };
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

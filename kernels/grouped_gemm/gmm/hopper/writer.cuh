@@ -6,7 +6,7 @@
 
 #include "kernels/grouped_gemm/gmm/hopper/storage.cuh"
 
-namespace deep_select::grouped_gemm::hopper {
+namespace kernel_grid::grouped_gemm::hopper {
 
 // Holds one warpgroup's finished half tile in registers, rounded to 16 bits, and writes it out one
 // 64 x 64 box at a time while the tensor cores work on the next tile.
@@ -119,4 +119,4 @@ class Writer {
   int buffer_ = 0;
 };
 
-}  // namespace deep_select::grouped_gemm::hopper
+}  // namespace kernel_grid::grouped_gemm::hopper

@@ -1,1 +1,0 @@
-"""Python code that every wheel carries a private copy of, as its ``_common`` subpackage."""

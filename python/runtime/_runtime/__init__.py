@@ -1,0 +1,1 @@
+"""Python code that every wheel carries a private copy of, as its ``_runtime`` subpackage."""

@@ -1,0 +1,68 @@
+// torch and Paddle tensors as TensorViews, through the DLPack exchange API. Nothing here copies or synchronizes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/runtime/host/tensor_view.h"
+#include "python/runtime/framework.h"
+#include "python/runtime/object.h"
+
+namespace kernel_grid::python {
+
+// A view that keeps its Python tensor alive.
+class Tensor : public TensorView {
+ public:
+  // Refuses what a view would misread: tensors without memory, negated views, data not aligned to its element and
+  // devices other than the CPU and CUDA. It does not look at `requires_grad`. `name` must outlive the tensor.
+  Tensor(PyObject* object, const char* name);
+
+  // These also check that the framework and the device are those of this tensor.
+  Tensor sibling(PyObject* object, const char* name) const;
+  std::optional<Tensor> optional_sibling(PyObject* object_or_none, const char* name) const;
+  std::vector<Tensor> siblings(PyObject* list_or_tuple, const char* name) const;
+
+  // A contiguous, uninitialized tensor from this tensor's framework, on its device.
+  Tensor new_empty(const Shape& shape, DType dtype, const char* name = "output") const;
+
+  // This tensor if it is contiguous, else the framework's contiguous copy.
+  Tensor contiguous() const;
+
+  // The framework's current stream on this tensor's device; null on the CPU.
+  void* stream() const;
+
+  // How many threads the framework's user allows a CPU operator.
+  int cpu_threads() const;
+
+  // Tells autograd that the tensor was written in place.
+  void mark_modified() const;
+
+  const Object& object() const { return object_; }
+  const Framework& framework() const { return *framework_; }
+
+ private:
+  Tensor(Object object, const Framework& framework, const char* name);
+  void read(const DLTensor& tensor);
+
+  Object object_;
+  const Framework* framework_;
+};
+
+// Scratch memory for one call: uninitialized and 256-byte aligned. It may go out of scope once the kernels are
+// launched, because frameworks reuse memory in stream order. Zero bytes cost nothing and give a null pointer.
+class Workspace {
+ public:
+  Workspace(const Tensor& like, size_t bytes);
+  void* data() const { return data_; }
+
+ private:
+  Object owner_;
+  void* data_ = nullptr;
+};
+
+// For passing optional arguments to code that knows nothing of Python.
+inline const TensorView* view_or_null(const std::optional<Tensor>& tensor) { return tensor ? &*tensor : nullptr; }
+
+inline Object object_or_none(const std::optional<Tensor>& tensor) { return tensor ? tensor->object() : Object::none(); }
+
+}  // namespace kernel_grid::python
