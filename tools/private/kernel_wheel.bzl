@@ -27,7 +27,8 @@ def kernel_wheel(
         max_megabytes = 10,
         tags = [],
         testonly = None,
-        visibility = None):
+        visibility = None,
+        runtime = False):
     """Packs a Python package and its native module, unless a kernel is over its budget.
 
     Args:
@@ -47,6 +48,7 @@ def kernel_wheel(
         tags: For the wheel and its tests.
         testonly: As for any target.
         visibility: Of the wheel.
+        runtime: Pack the Python half of the operator runtime as `<package>/_runtime/`.
     """
     version = version or native.module_version()
     if not version:
@@ -71,6 +73,7 @@ def kernel_wheel(
         notices = [Label("//third_party:notices")] + notices,
         package = package,
         platform = platform,
+        runtime = [Label("//python/runtime:package")] if runtime else [],
         version = version,
         **private
     )

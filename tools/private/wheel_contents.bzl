@@ -40,7 +40,8 @@ def _wheel_contents_impl(ctx):
     module = "%s/%s%s" % (ctx.attr.package, extension.module, ".abi3.so" if extension.limited_api else python.suffix)
     archs = tuple([dotted(arch, ptx) for arch, ptx in ctx.attr._archs[ArchsInfo].archs.items()])
 
-    contents = {_path_in_wheel(ctx, file): file for file in ctx.files.srcs} | {
+    runtime = {"%s/_runtime/%s" % (ctx.attr.package, file.basename): file for file in ctx.files.runtime}
+    contents = runtime | {_path_in_wheel(ctx, file): file for file in ctx.files.srcs} | {
         module: extension.library,
         ctx.attr.package + "/_build_info.py": _BUILD_INFO % (version, archs),
         ctx.attr.package + "/py.typed": "",
@@ -87,6 +88,7 @@ wheel_contents = rule(
         "notices": attr.label_list(allow_files = True),
         "package": attr.string(),
         "platform": attr.string(),
+        "runtime": attr.label_list(allow_files = True),
         "srcs": attr.label_list(allow_files = True),
         "version": attr.string(),
         "_archs": attr.label(default = "//tools/config:archs"),
