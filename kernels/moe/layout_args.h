@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/moe/math/any_type.h"
 #include "kernels/moe/segments.h"
+#include "kernels/runtime/device/any_type.h"
 
 namespace kernel_grid::moe {
 

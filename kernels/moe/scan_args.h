@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/moe/math/any_type.h"
+#include "kernels/runtime/device/any_type.h"
 
 namespace kernel_grid::moe {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <variant>
 
-#include "kernels/moe/math/any_type.h"
 #include "kernels/moe/segments.h"
+#include "kernels/runtime/device/any_type.h"
 
 namespace kernel_grid::moe {
 

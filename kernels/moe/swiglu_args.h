@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/moe/math/any_type.h"
-#include "kernels/moe/math/block_scale.h"
+#include "kernels/runtime/device/any_type.h"
+#include "kernels/shared/fp8/block_scale.h"
 
 namespace kernel_grid::moe {
 
@@ -30,12 +30,12 @@ struct SwigluArgs {
   KERNEL_GRID_HOST_DEVICE float row_scale(int64_t row) const { return row_scales.data ? row_scales.load(row) : 1.0f; }
 
   KERNEL_GRID_HOST_DEVICE void store_block_scale(int64_t row, int block, float scale) const {
-    layout.store(block_scales, row, block, ceil_div(width, kBlock), scale);
+    layout.store(block_scales, row, block, ceil_div(width, kScaleBlock), scale);
   }
 
   KERNEL_GRID_HOST_DEVICE void zero_padding_scales(int64_t row) const {
     auto* words = static_cast<int32_t*>(block_scales) + row * layout.line_stride;
-    for (int word = 0; word < width / (kBlock * kScalesPerWord); ++word) words[word * layout.word_stride] = 0;
+    for (int word = 0; word < width / (kScaleBlock * kScalesPerWord); ++word) words[word * layout.word_stride] = 0;
   }
 };
 

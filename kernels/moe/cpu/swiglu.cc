@@ -1,4 +1,4 @@
-#include "kernels/moe/math/swiglu.h"
+#include "kernels/shared/swiglu/swiglu.h"
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ void forward(const SwigluArgs& args, int64_t row, const Element* gates, const El
   const float scale = args.row_scale(row);
   Element* y = static_cast<Element*>(args.output) + row * args.width;
   for (int i = 0; i < args.width; ++i) {
-    y[i] = from_float<Element>(moe::swiglu(to_float(gates[i]), to_float(values[i])) * scale);
+    y[i] = from_float<Element>(kernel_grid::swiglu(to_float(gates[i]), to_float(values[i])) * scale);
   }
 }
 
@@ -38,16 +38,16 @@ template <class Element>
 void quantize(const SwigluArgs& args, int64_t row, const Element* gates, const Element* values) {
   const float scale = args.row_scale(row);
   Float8* codes = static_cast<Float8*>(args.output) + row * args.width;
-  for (int first = 0; first < args.width; first += kBlock) {
-    const int count = std::min(kBlock, args.width - first);
-    float y[kBlock], largest = 0;
+  for (int first = 0; first < args.width; first += kScaleBlock) {
+    const int count = std::min(kScaleBlock, args.width - first);
+    float y[kScaleBlock], largest = 0;
     for (int i = 0; i < count; ++i) {
-      y[i] = moe::swiglu(to_float(gates[first + i]), to_float(values[first + i])) * scale;
+      y[i] = kernel_grid::swiglu(to_float(gates[first + i]), to_float(values[first + i])) * scale;
       largest = larger_magnitude(largest, y[i]);
     }
     const float multiplier = args.rule.multiplier(largest);
     for (int i = 0; i < count; ++i) codes[first + i] = to_float8(y[i] * multiplier);
-    args.store_block_scale(row, first / kBlock, 1.0f / multiplier);
+    args.store_block_scale(row, first / kScaleBlock, 1.0f / multiplier);
   }
 }
 

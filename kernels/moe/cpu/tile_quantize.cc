@@ -8,7 +8,7 @@ namespace kernel_grid::moe::cpu {
 namespace {
 
 float read(const TileArgs& args, const Tile& tile, DType dtype, int row, int column) {
-  const int64_t i = (int64_t{tile.row} * kBlock + row) * args.width + tile.column * kBlock + column;
+  const int64_t i = (int64_t{tile.row} * kScaleBlock + row) * args.width + tile.column * kScaleBlock + column;
   if (dtype != DType::kFloat8E4M3) return AnyFloats{const_cast<void*>(tile.matrix.input), dtype}.load(i);
   const float value = from_float8(static_cast<const Float8*>(tile.matrix.input)[i]) * *args.input_scale(tile, row);
   return to_float(from_float<BFloat16>(value));
@@ -17,11 +17,11 @@ float read(const TileArgs& args, const Tile& tile, DType dtype, int row, int col
 template <TileMode Mode>
 void quantize_tile(const TileArgs& args, const Tile& tile, DType dtype) {
   constexpr bool kTransposed = Mode != TileMode::kWhole;
-  const int columns = std::min(kBlock, args.width - tile.column * kBlock);
+  const int columns = std::min(kScaleBlock, args.width - tile.column * kScaleBlock);
 
   // Both are indexed by the row of the output.
-  float values[kBlock][kBlock], largest[kBlock] = {};
-  for (int row = 0; row < kBlock; ++row) {
+  float values[kScaleBlock][kScaleBlock], largest[kScaleBlock] = {};
+  for (int row = 0; row < kScaleBlock; ++row) {
     for (int column = 0; column < columns; ++column) {
       const int line = kTransposed ? column : row;
       const float value = values[line][kTransposed ? row : column] = read(args, tile, dtype, row, column);
@@ -29,15 +29,15 @@ void quantize_tile(const TileArgs& args, const Tile& tile, DType dtype) {
     }
   }
   if (Mode != TileMode::kColumnsTransposed) {
-    std::ranges::fill(largest, std::accumulate(largest, largest + kBlock, 0.0f, larger_magnitude));
+    std::ranges::fill(largest, std::accumulate(largest, largest + kScaleBlock, 0.0f, larger_magnitude));
   }
 
-  const int64_t stride = kTransposed ? int64_t{tile.matrix_rows} * kBlock : args.width;
+  const int64_t stride = kTransposed ? int64_t{tile.matrix_rows} * kScaleBlock : args.width;
   const int64_t down = kTransposed ? tile.column : tile.row, across = kTransposed ? tile.row : tile.column;
-  Float8* codes = tile.matrix.codes + (down * stride + across) * kBlock;
+  Float8* codes = tile.matrix.codes + (down * stride + across) * kScaleBlock;
   for (int line = 0; line < columns; ++line) {
     const float multiplier = args.rule.multiplier(largest[line]);
-    for (int i = 0; i < kBlock; ++i) codes[line * stride + i] = to_float8(values[line][i] * multiplier);
+    for (int i = 0; i < kScaleBlock; ++i) codes[line * stride + i] = to_float8(values[line][i] * multiplier);
     args.store_scale<Mode>(tile, line, 1.0f / multiplier);
   }
 }

@@ -71,7 +71,7 @@ template <class Config>
 __global__ void __launch_bounds__(Config::threads)
     count_choices_kernel(const __grid_constant__ LayoutArgs args, int share) {
   __shared__ Choices choices;
-  take_turn();
+  wait_and_admit_next_kernel();
   const int expert = threadIdx.x % kBatchExperts;
   int count = 0;
   for_each_run(args, share, choices,
@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(Config::threads)
     allowed[own] = args.batch.items[own];
     taken[own] = 0;
   }
-  take_turn();
+  wait_and_admit_next_kernel();
   int earlier = 0;
 #pragma unroll 8
   for (unsigned i = threadIdx.x; i < blockIdx.x * kBatchExperts; i += Config::threads) earlier += args.scratch[i];
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(Config::threads)
 // The blocks along y share one expert's padding.
 template <class Config>
 __global__ void __launch_bounds__(Config::threads) zero_padding_kernel(const __grid_constant__ LayoutArgs args) {
-  take_turn();
+  wait_and_admit_next_kernel();
   const int expert = blockIdx.x, thread = blockIdx.y * blockDim.x + threadIdx.x, threads = gridDim.y * blockDim.x;
   const int64_t first_row = args.batch.bounds[expert] + args.scratch[kMaxLayoutBlocks * kBatchExperts + expert];
   for (const PaddedRows& output : args.outputs) {

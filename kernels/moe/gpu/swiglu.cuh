@@ -2,13 +2,13 @@
 // row, or its share of one, a packet per thread at a time; narrow rows get a warp each.
 #pragma once
 
-#include "kernels/moe/gpu/float8.cuh"
-#include "kernels/moe/math/swiglu.h"
 #include "kernels/moe/swiglu_args.h"
 #include "kernels/runtime/device/dependent_launch.cuh"
 #include "kernels/runtime/device/launch.cuh"
 #include "kernels/runtime/device/packet.cuh"
 #include "kernels/runtime/device/warp.cuh"
+#include "kernels/shared/fp8/float8.cuh"
+#include "kernels/shared/swiglu/swiglu.h"
 
 namespace kernel_grid::moe {
 
@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(Config::threads, Aligned ? Config::min_blocks 
   using Element = typename Config::Element;
   using Part = RowPacket<Element, Aligned>;
   const int64_t row = int64_t{blockIdx.x / blocks_per_row} * blockDim.y + threadIdx.y;
-  take_turn();
+  wait_and_admit_next_kernel();
   if (row >= args.rows) {
     const bool padding = Config::work == SwigluWork::kQuantize && row < args.rows + args.padding_rows;
     if (padding && threadIdx.x == 0) args.zero_padding_scales(row);
@@ -118,7 +118,7 @@ __global__ void __launch_bounds__(Config::threads, Aligned ? Config::min_blocks 
     scale_gradient = sum_over_row<Config::threads>(scale_gradient);
     if (threadIdx.x == 0) args.row_scale_gradients.store(row, scale_gradient);
   } else {
-    constexpr int kLanesPerBlock = kBlock / Part::kSize;
+    constexpr int kLanesPerBlock = kScaleBlock / Part::kSize;
     Float8* codes = static_cast<Float8*>(args.output) + row * width;
     // Whole warps stay in the loop, for the shuffles.
     for (const int end = round_up(width, 32 * Part::kSize); part.column < end; part.column += step) {
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(Config::threads, Aligned ? Config::min_blocks 
       if (part.column >= width) break;
       const float multiplier = args.rule.multiplier(largest);
       part.store(codes, y, multiplier);
-      if (part.column % kBlock == 0) args.store_block_scale(row, part.column / kBlock, 1.0f / multiplier);
+      if (part.column % kScaleBlock == 0) args.store_block_scale(row, part.column / kScaleBlock, 1.0f / multiplier);
     }
   }
 }

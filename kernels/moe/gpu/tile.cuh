@@ -8,10 +8,10 @@
 
 namespace kernel_grid::moe {
 
-inline constexpr int kPatchesDown = kBlock / kPatchRows;
+inline constexpr int kPatchesDown = kScaleBlock / kPatchRows;
 
 template <int Columns>
-inline constexpr int kTileThreads = kPatchesDown * kBlock / Columns;
+inline constexpr int kTileThreads = kPatchesDown * kScaleBlock / Columns;
 
 template <class Patch, int Threads>
 __device__ float largest_of_tile(const Patch& patch) {
@@ -34,23 +34,23 @@ __global__ void __launch_bounds__(kTileThreads<Columns>, Aligned ? Config::min_b
   constexpr TileMode kMode = Config::mode;
   // The lanes of a warp lie along the output's rows, so that its stores fill cache lines. To transpose, a warp
   // therefore spans all the rows of the tile, and kAcross patches of each.
-  constexpr int kAcross = kMode == TileMode::kWhole ? kBlock / Columns : 32 / kPatchesDown;
+  constexpr int kAcross = kMode == TileMode::kWhole ? kScaleBlock / Columns : 32 / kPatchesDown;
   const int row = threadIdx.x / kAcross % kPatchesDown * kPatchRows;
   const int column = (threadIdx.x / (kAcross * kPatchesDown) * kAcross + threadIdx.x % kAcross) * Columns;
 
   const Tile tile = args.tile(blockIdx.x);
-  take_turn();
+  wait_and_admit_next_kernel();
   Patch patch;
   patch.template load<Aligned>(args, tile, row, column);
 
   float multiplier = 0;
   if constexpr (kMode != TileMode::kColumnsTransposed) {
     multiplier = args.rule.multiplier(largest_of_tile<Patch, kTileThreads<Columns>>(patch));
-    if (threadIdx.x < kBlock) args.store_scale<kMode>(tile, threadIdx.x, 1.0f / multiplier);
+    if (threadIdx.x < kScaleBlock) args.store_scale<kMode>(tile, threadIdx.x, 1.0f / multiplier);
   }
 
-  const int64_t matrix_row = int64_t{tile.row} * kBlock + row;
-  const int matrix_column = tile.column * kBlock + column;
+  const int64_t matrix_row = int64_t{tile.row} * kScaleBlock + row;
+  const int matrix_column = tile.column * kScaleBlock + column;
   if constexpr (kMode == TileMode::kWhole) {
     Float8* codes = tile.matrix.codes + matrix_row * args.width + matrix_column;
 #pragma unroll
@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(kTileThreads<Columns>, Aligned ? Config::min_b
       }
     }
 
-    const int64_t height = int64_t{tile.matrix_rows} * kBlock;
+    const int64_t height = int64_t{tile.matrix_rows} * kScaleBlock;
     Float8* codes = tile.matrix.codes + matrix_column * height + matrix_row;
 #pragma unroll
     for (int j = 0; j < Columns; ++j, codes += height) {

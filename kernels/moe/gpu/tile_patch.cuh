@@ -4,9 +4,9 @@
 
 #include <type_traits>
 
-#include "kernels/moe/gpu/float8.cuh"
 #include "kernels/moe/tile_args.h"
 #include "kernels/runtime/device/packet.cuh"
+#include "kernels/shared/fp8/float8.cuh"
 
 namespace kernel_grid::moe {
 
@@ -32,10 +32,10 @@ struct TilePatch {
   template <bool Aligned>
   __device__ void load(const TileArgs& args, const Tile& tile, int row, int column) {
     static_assert(Aligned || Columns == 2, "unaligned rows are read a pair at a time");
-    const int first = min(tile.column * kBlock + column, args.width - (Aligned ? Columns : 1));
+    const int first = min(tile.column * kScaleBlock + column, args.width - (Aligned ? Columns : 1));
     const int second = first + 1 < args.width ? 1 : 0;
     const Input* input = static_cast<const Input*>(tile.matrix.input) + first;
-    input += (int64_t{tile.row} * kBlock + row) * args.width;
+    input += (int64_t{tile.row} * kScaleBlock + row) * args.width;
 
     RawRow raw[kPatchRows];
 #pragma unroll

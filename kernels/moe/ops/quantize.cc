@@ -21,7 +21,7 @@ void check_input_scales(const TensorView& x, const TensorView* input_scales) {
           " is float8_e4m3fn, got ", encoded ? "None" : "a tensor", " for ", x.dtype);
   if (!encoded) return;
   check_dtype(*input_scales, {DType::kFloat32});
-  check_shape(*input_scales, {x.shape[0], ceil_div(x.shape[1], kBlock)});
+  check_shape(*input_scales, {x.shape[0], ceil_div(x.shape[1], kScaleBlock)});
 }
 
 }  // namespace
@@ -36,9 +36,10 @@ void transpose_split_quantize(Caller& caller, const TensorView& x, const TensorV
   check_one_per_expert("outs", outs.size(), counts.size());
   check_one_per_expert("scales", scales.size(), counts.size());
   for (size_t e = 0; e < counts.size(); ++e) {
-    require(counts[e] % kBlock == 0, "tokens_per_expert[", e, "] must be a multiple of ", kBlock, ", got ", counts[e]);
+    require(counts[e] % kScaleBlock == 0, "tokens_per_expert[", e, "] must be a multiple of ", kScaleBlock, ", got ",
+            counts[e]);
     check_destination(outs[e], e, DType::kFloat8E4M3, {width, counts[e]});
-    check_destination(scales[e], e, format.dtype(), {format.words(counts[e] / kBlock), width});
+    check_destination(scales[e], e, format.dtype(), {format.words(counts[e] / kScaleBlock), width});
     check_aligned(outs[e], kAlignment);
     for (const TensorView* output : {&outs[e], &scales[e]}) {
       check_no_overlap(*output, x);
@@ -55,7 +56,7 @@ void transpose_split_quantize(Caller& caller, const TensorView& x, const TensorV
   int64_t first_row = 0;
   const auto describe = [&](int64_t e) {
     const void* piece = element_at(input, std::exchange(first_row, first_row + counts[e]) * width);
-    return std::pair(counts[e] / kBlock, TiledMatrix{piece, outs[e].as<Float8>(), scales[e].data});
+    return std::pair(counts[e] / kScaleBlock, TiledMatrix{piece, outs[e].as<Float8>(), scales[e].data});
   };
   caller.run([&](const Execution& on) {
     args.matrices.in_batches(counts.size(), describe,
@@ -69,13 +70,13 @@ void stack_quantize(Caller& caller, Tensors matrices, bool transpose, ScaleForma
   check_one_dtype(matrices);
   check_matrix(first);
   for (const TensorView& matrix : matrices) check_shape(matrix, first.shape);
-  require(first.shape[0] % kBlock == 0 && first.shape[1] % kBlock == 0, "both sizes of ", first.name,
-          " must be multiples of ", kBlock, ", got shape ", first.shape);
+  require(first.shape[0] % kScaleBlock == 0 && first.shape[1] % kScaleBlock == 0, "both sizes of ", first.name,
+          " must be multiples of ", kScaleBlock, ", got shape ", first.shape);
   const int64_t count = matrices.size(), rows = first.shape[transpose], columns = first.shape[!transpose];
   require(count * first.shape[0] <= kMaxRows, first.name, " may have at most ", kMaxRows, " rows in all, got ",
           count * first.shape[0]);
-  require(!format.ue8m0 || columns % (kBlock * kScalesPerWord) == 0, "for UE8M0 scales, the ",
-          transpose ? "height" : "width", " of ", first.name, " must be a multiple of ", kBlock * kScalesPerWord,
+  require(!format.ue8m0 || columns % (kScaleBlock * kScalesPerWord) == 0, "for UE8M0 scales, the ",
+          transpose ? "height" : "width", " of ", first.name, " must be a multiple of ", kScaleBlock * kScalesPerWord,
           ", got shape ", first.shape);
 
   std::vector<const void*> inputs;
@@ -88,8 +89,8 @@ void stack_quantize(Caller& caller, Tensors matrices, bool transpose, ScaleForma
     }
     inputs.push_back(input.data);
   }
-  const int64_t lines_each = format.ue8m0 ? rows : rows / kBlock, lines = count * lines_each;
-  const int64_t words = format.words(columns / kBlock);
+  const int64_t lines_each = format.ue8m0 ? rows : rows / kScaleBlock, lines = count * lines_each;
+  const int64_t words = format.words(columns / kScaleBlock);
   const TensorView codes = caller.new_output({count * rows, columns}, DType::kFloat8E4M3);
   const TensorView scales =
       caller.new_output(transpose_scales ? Shape{words, lines} : Shape{lines, words}, format.dtype());
@@ -99,7 +100,7 @@ void stack_quantize(Caller& caller, Tensors matrices, bool transpose, ScaleForma
                 .rule = format.rule(kWeightFloor),
                 .layout = transpose_scales ? ScaleLayout{format.ue8m0, 1, lines} : ScaleLayout{format.ue8m0, words, 1}};
   const auto describe = [&](int64_t i) {
-    return std::pair(first.shape[0] / kBlock,
+    return std::pair(first.shape[0] / kScaleBlock,
                      TiledMatrix{inputs[i], codes.as<Float8>() + i * rows * columns,
                                  element_at(scales, i * lines_each * args.layout.line_stride)});
   };

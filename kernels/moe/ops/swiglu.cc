@@ -51,9 +51,9 @@ void swiglu_quantize(Caller& caller, const TensorView& x, const TensorView* prob
   check_dtype(x, {DType::kBFloat16, DType::kFloat16});
   check_ndim(x, 2);
   const Shape shape = check_input(x, prob);
-  const int64_t rows = shape[0], width = shape[1], words = format.words(ceil_div(width, kBlock));
-  require(!format.ue8m0 || width % (kBlock * kScalesPerWord) == 0, "for UE8M0 scales, half a row of ", x.name,
-          " must be a multiple of ", kBlock * kScalesPerWord, ", got shape ", x.shape);
+  const int64_t rows = shape[0], width = shape[1], words = format.words(ceil_div(width, kScaleBlock));
+  require(!format.ue8m0 || width % (kScaleBlock * kScalesPerWord) == 0, "for UE8M0 scales, half a row of ", x.name,
+          " must be a multiple of ", kScaleBlock * kScalesPerWord, ", got shape ", x.shape);
 
   SwigluArgs args = describe_input(caller, x, prob);
   args.rule = format.rule();

@@ -15,7 +15,7 @@ __device__ __forceinline__ void wait_for_earlier_kernels() {
 }
 
 // Waits in the same way, and then lets the next kernel start early. Every block must call it.
-__device__ __forceinline__ void take_turn() {
+__device__ __forceinline__ void wait_and_admit_next_kernel() {
   wait_for_earlier_kernels();
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");

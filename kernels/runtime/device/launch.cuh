@@ -49,6 +49,18 @@ cudaError_t opt_in_once() {
   return cudaSuccess;
 }
 
+// A green context, a MIG slice or a consumer card may allow only small clusters. An ordinary launch is then refused
+// with cudaErrorInvalidClusterSize, which does no harm. A captured one could fail much later, so this asks first.
+template <auto Kernel>
+cudaError_t check_captured_cluster(const cudaLaunchConfig_t& launch) {
+  cudaStreamCaptureStatus capture;
+  KERNEL_GRID_CUDA_TRY(cudaStreamIsCapturing(launch.stream, &capture));
+  if (capture == cudaStreamCaptureStatusNone) return cudaSuccess;
+  int clusters = 0;
+  KERNEL_GRID_CUDA_TRY(cudaOccupancyMaxActiveClusters(&clusters, Kernel, &launch));
+  return clusters > 0 ? cudaSuccess : cudaErrorInvalidClusterSize;
+}
+
 // An empty grid launches nothing.
 template <auto Kernel, typename... Args>
 [[nodiscard]] cudaError_t launch_kernel(const LaunchConfig& config, Args&&... args) {
@@ -66,6 +78,7 @@ template <auto Kernel, typename... Args>
     attributes[count++].val.programmaticStreamSerializationAllowed = 1;
   }
   const cudaLaunchConfig_t launch{config.grid, config.block, config.shared_bytes, config.stream, attributes, count};
+  if (config.cluster_size > 1) KERNEL_GRID_CUDA_TRY(check_captured_cluster<Kernel>(launch));
   return cudaLaunchKernelEx(&launch, Kernel, std::forward<Args>(args)...);
 }
 

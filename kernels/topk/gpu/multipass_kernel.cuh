@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   BlockScan<kThreads> scan(scan_storage);
   CutFinder<F, kThreads> finder(finder_storage);
   __syncthreads();
-  take_turn();
+  wait_and_admit_next_kernel();
 
   const Window<F> window(problem, row);
   const Output<F, kThreads> output(problem, row);

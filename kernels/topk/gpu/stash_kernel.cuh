@@ -55,7 +55,7 @@ class StashSelection {
     if (!is_short && team_.member() < members) prefetch();
     __syncthreads();
     team_.assemble(members);
-    take_turn();
+    wait_and_admit_next_kernel();
     if (team_.member() >= members) return;
 
     int to_sort = 0;

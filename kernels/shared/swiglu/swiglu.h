@@ -3,7 +3,7 @@
 
 #include "kernels/runtime/device/host_device.h"
 
-namespace kernel_grid::moe {
+namespace kernel_grid {
 
 KERNEL_GRID_HOST_DEVICE float sigmoid(float x) {
 #ifdef __CUDA_ARCH__
@@ -27,4 +27,4 @@ KERNEL_GRID_HOST_DEVICE SwigluGradient swiglu_gradient(float gate, float value, 
   return {scaled * value * z * (1.0f + gate * (1.0f - z)), scaled * silu, upstream * (silu * value)};
 }
 
-}  // namespace kernel_grid::moe
+}  // namespace kernel_grid

@@ -6,7 +6,7 @@
 
 #include "kernels/runtime/device/float16.h"
 
-namespace kernel_grid::moe {
+namespace kernel_grid {
 
 struct Float8 {
   uint8_t bits;
@@ -35,4 +35,4 @@ KERNEL_GRID_HOST_DEVICE float from_float8(Float8 value) {
   return to_float(Float16{static_cast<uint16_t>(half)}) * 0x1p8f;
 }
 
-}  // namespace kernel_grid::moe
+}  // namespace kernel_grid

@@ -6,7 +6,7 @@
 #include "kernels/runtime/device/float16.h"
 #include "kernels/runtime/host/dtype.h"
 
-namespace kernel_grid::moe {
+namespace kernel_grid {
 
 // float32, bfloat16 or float16.
 struct AnyFloats {
@@ -40,4 +40,4 @@ struct AnyInts {
   }
 };
 
-}  // namespace kernel_grid::moe
+}  // namespace kernel_grid

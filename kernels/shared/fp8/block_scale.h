@@ -5,12 +5,12 @@
 #include <cfloat>
 #include <cstdint>
 
-#include "kernels/moe/math/float8.h"
+#include "kernels/shared/fp8/float8.h"
 
-namespace kernel_grid::moe {
+namespace kernel_grid {
 
 // The length of a block along each quantized direction.
-inline constexpr int kBlock = 128;
+inline constexpr int kScaleBlock = 128;
 
 // UE8M0 scales that share an int32.
 inline constexpr int kScalesPerWord = 4;
@@ -65,4 +65,4 @@ struct ScaleLayout {
   }
 };
 
-}  // namespace kernel_grid::moe
+}  // namespace kernel_grid

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/moe/math/float8.h"
+#include "kernels/shared/fp8/float8.h"
 
-namespace kernel_grid::moe {
+namespace kernel_grid {
 
 // The codes of four values, the first in the lowest byte.
 __device__ __forceinline__ uint32_t to_float8x4(float a, float b, float c, float d) {
@@ -47,4 +47,4 @@ __device__ __forceinline__ void store_codes(Float8* destination, Scaled scaled) 
   }
 }
 
-}  // namespace kernel_grid::moe
+}  // namespace kernel_grid
