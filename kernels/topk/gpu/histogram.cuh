@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/topk/gpu/format.cuh"
+#include "kernels/topk/gpu/ptx.cuh"
+#include "kernels/topk/gpu/value_format.cuh"
 
 namespace kernel_grid::topk::gpu {
 

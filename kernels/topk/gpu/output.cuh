@@ -3,10 +3,14 @@
 
 #include <cstdint>
 
-#include "kernels/topk/gpu/sort.cuh"
+#include "kernels/shared/select/sort.cuh"
 #include "kernels/topk/gpu/window.cuh"
 
 namespace kernel_grid::topk::gpu {
+
+using select::column_of_key;
+using select::sort_key;
+using select::sort_keys;
 
 template <class F, int kThreads>
 class Output {

@@ -1,24 +1,13 @@
-// The instructions that neither CUDA C++ nor CuTe offers. Hints do nothing where the architecture lacks them.
+// The instructions that neither CUDA C++ nor CuTe offers.
 #pragma once
 
 #include <cstdint>
 
+#include "kernels/shared/select/ptx.cuh"
+
 namespace kernel_grid::topk::gpu::ptx {
 
-// L2 is where writes land, so a prefetch is safe even while an earlier kernel is still writing the data.
-__device__ __forceinline__ void prefetch(const uint4* vector) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(vector));
-}
-
-// A whole warp calls this.
-__device__ __forceinline__ void prefetch([[maybe_unused]] const uint4* vectors, [[maybe_unused]] int count) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile(
-      "{ .reg .pred one; elect.sync _|one, 0xffffffff; @one cp.async.bulk.prefetch.L2.global [%0], %1; }" ::"l"(
-          vectors),
-      "r"(count * 16));
-#endif
-}
+using select::ptx::prefetch;
 
 // Waits for all but the newest groups of asynchronous copies. CuTe's form lets the compiler move loads across it.
 template <int kNewest>
@@ -47,20 +36,6 @@ __device__ __forceinline__ void store_shared_if(bool wanted, uint16_t* address, 
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u16 [%1], %2; }" ::"r"(uint32_t(wanted)),
                "r"(uint32_t(__cvta_generic_to_shared(address))), "h"(value)
                : "memory");
-}
-
-// Each 16-bit half filled with its own sign bit.
-__device__ __forceinline__ uint32_t spread_signs(uint32_t halves) {
-  uint32_t signs;
-  asm("prmt.b32 %0, %1, 0, 0xBB99;" : "=r"(signs) : "r"(halves));
-  return signs;
-}
-
-// The greater operand, or NaN if either is.
-__device__ __forceinline__ float max_or_nan(float a, float b) {
-  float result;
-  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
-  return result;
 }
 
 // Stores into another block of the cluster, and counts the bytes on that block's barrier.

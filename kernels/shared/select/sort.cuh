@@ -5,7 +5,7 @@
 
 #include "kernels/runtime/device/warp.cuh"
 
-namespace kernel_grid::topk::gpu {
+namespace kernel_grid::select {
 
 template <class F>
 __device__ __forceinline__ uint64_t sort_key(typename F::Bits bits, int column) {
@@ -88,4 +88,4 @@ __device__ __forceinline__ void sort_keys(uint64_t* keys, uint32_t count) {
   } while (run < count);
 }
 
-}  // namespace kernel_grid::topk::gpu
+}  // namespace kernel_grid::select

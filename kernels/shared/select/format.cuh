@@ -7,13 +7,28 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/topk/gpu/ptx.cuh"
-#include "kernels/topk/problem.h"
+#include "kernels/runtime/device/float16.h"
+#include "kernels/shared/select/ptx.cuh"
 
-namespace kernel_grid::topk::gpu {
+namespace kernel_grid::select {
+
+// What a kernel may ask of a value type. A word is 32 bits of one or two values, and a vector is four words.
+template <class F>
+concept ValueFormat = requires(uint4 vector, uint32_t bits, uint32_t rank, uint32_t bar) {
+  requires sizeof(typename F::Bits) * F::kPerVector == sizeof(uint4);
+  requires F::kBestRank < F::kWorstRank;
+  { F::rank(bits) } -> std::same_as<uint32_t>;
+  { F::bits_of(rank) } -> std::same_as<uint32_t>;
+  { F::word_of(rank) } -> std::same_as<uint32_t>;
+  { F::greatest(vector) } -> std::same_as<uint32_t>;
+  { F::any_above(vector, bar) } -> std::same_as<bool>;
+  { F::template mask_above<false>(vector, bar) } -> std::same_as<uint32_t>;
+  { F::mask_above_or_nan(vector, bar) } -> std::same_as<uint32_t>;
+};
 
 template <class BitsType, int kMantissa>
 struct Encoding {
@@ -41,8 +56,10 @@ __device__ __forceinline__ uint32_t ranks_of_plain_halves(uint32_t halves) {
   return halves ^ (~ptx::spread_signs(halves) & 0x7FFF7FFFu);
 }
 
-template <class Pair, int kMantissa>
+template <class PairType, int kMantissa>
 struct HalfFormat : Encoding<uint16_t, kMantissa> {
+  using Pair = PairType;
+
   // A word with the value of this rank in both halves, to compare against.
   static __device__ __forceinline__ uint32_t word_of(uint32_t rank) { return HalfFormat::bits_of(rank) * 0x10001u; }
 
@@ -84,19 +101,19 @@ struct HalfFormat : Encoding<uint16_t, kMantissa> {
     return __hgtu2_mask(greatest_pair(vector), as_pair(bar)) != 0;
   }
 
-  // One bit an element.
+  // Bit i says whether element i is above the bar.
   template <bool kOrEqual>
   static __device__ __forceinline__ uint32_t mask_above(uint4 vector, uint32_t bar) {
-    const auto compare = [&](uint32_t word) -> int {
-      return kOrEqual ? __hge2_mask(as_pair(word), as_pair(bar)) : __hgt2_mask(as_pair(word), as_pair(bar));
-    };
-    // A half that passes is -1, so a dot product with the bytes -1, -2, -4 ... -128 gathers the bits.
-    constexpr int kLow = static_cast<int>(0xF8FCFEFF), kHigh = static_cast<int>(0x80C0E0F0);
-    const int low = __dp2a_hi(compare(vector.y), kLow, __dp2a_lo(compare(vector.x), kLow, 0));
-    return __dp2a_hi(compare(vector.w), kHigh, __dp2a_lo(compare(vector.z), kHigh, low));
+    return mask_where(vector, [&](Pair pair) {
+      return kOrEqual ? __hge2_mask(pair, as_pair(bar)) : __hgt2_mask(pair, as_pair(bar));
+    });
   }
 
- private:
+  // Bit i says whether element i is above the bar, or either of them is NaN.
+  static __device__ __forceinline__ uint32_t mask_above_or_nan(uint4 vector, uint32_t bar) {
+    return mask_where(vector, [&](Pair pair) { return __hgtu2_mask(pair, as_pair(bar)); });
+  }
+
   static __device__ __forceinline__ Pair as_pair(uint32_t word) {
     Pair pair;
     memcpy(static_cast<void*>(&pair), &word, sizeof(word));
@@ -111,6 +128,16 @@ struct HalfFormat : Encoding<uint16_t, kMantissa> {
 
   static __device__ __forceinline__ Pair greatest_pair(uint4 v) {
     return __hmax2_nan(__hmax2_nan(as_pair(v.x), as_pair(v.y)), __hmax2_nan(as_pair(v.z), as_pair(v.w)));
+  }
+
+ private:
+  template <class Test>
+  static __device__ __forceinline__ uint32_t mask_where(uint4 vector, Test test) {
+    const auto compare = [&](uint32_t word) -> int { return test(as_pair(word)); };
+    // A half that passes is -1, so a dot product with the bytes -1, -2, -4 ... -128 gathers the bits.
+    constexpr int kLow = static_cast<int>(0xF8FCFEFF), kHigh = static_cast<int>(0x80C0E0F0);
+    const int low = __dp2a_hi(compare(vector.y), kLow, __dp2a_lo(compare(vector.x), kLow, 0));
+    return __dp2a_hi(compare(vector.w), kHigh, __dp2a_lo(compare(vector.z), kHigh, low));
   }
 };
 
@@ -148,22 +175,31 @@ struct FloatFormat : Encoding<uint32_t, 23> {
 
   template <bool kOrEqual>
   static __device__ __forceinline__ uint32_t mask_above(uint4 vector, uint32_t bar) {
-    const auto compare = [&](uint32_t word, uint32_t bit) {
-      const float value = __uint_as_float(word), limit = __uint_as_float(bar);
-      return (kOrEqual ? value >= limit : value > limit) ? bit : 0;
-    };
-    return compare(vector.x, 1) | compare(vector.y, 2) | compare(vector.z, 4) | compare(vector.w, 8);
+    const float limit = __uint_as_float(bar);
+    return mask_where(vector, [&](float value) { return kOrEqual ? value >= limit : value > limit; });
+  }
+
+  static __device__ __forceinline__ uint32_t mask_above_or_nan(uint4 vector, uint32_t bar) {
+    return mask_where(vector, [&](float value) { return !(value <= __uint_as_float(bar)); });
   }
 
  private:
+  template <class Test>
+  static __device__ __forceinline__ uint32_t mask_where(uint4 vector, Test test) {
+    const auto compare = [&](uint32_t word, uint32_t bit) { return test(__uint_as_float(word)) ? bit : 0; };
+    return compare(vector.x, 1) | compare(vector.y, 2) | compare(vector.z, 4) | compare(vector.w, 8);
+  }
+
   static __device__ __forceinline__ int plain(uint32_t bits) {
     return __float_as_int(__fadd_rn(__uint_as_float(bits), 0.0f));
   }
 };
 
-template <ValueType kType>
+// The format of float, BFloat16 or Float16.
+template <class Element>
+  requires std::same_as<Element, float> || std::same_as<Element, BFloat16> || std::same_as<Element, Float16>
 using Format = std::conditional_t<
-    kType == ValueType::kFloat32, FloatFormat,
-    std::conditional_t<kType == ValueType::kBFloat16, HalfFormat<__nv_bfloat162, 7>, HalfFormat<__half2, 10>>>;
+    std::same_as<Element, float>, FloatFormat,
+    std::conditional_t<std::same_as<Element, BFloat16>, HalfFormat<__nv_bfloat162, 7>, HalfFormat<__half2, 10>>>;
 
-}  // namespace kernel_grid::topk::gpu
+}  // namespace kernel_grid::select
