@@ -1,12 +1,19 @@
 """What the checker knows of compiled code, and of the code that a grid should have made."""
 
 import json
-import re
 from dataclasses import asdict, dataclass, field
+
+from .names import unqualified
+
+MEBIBYTE = 1 << 20
 
 
 class UnreadableError(Exception):
     """There is nothing that can be judged."""
+
+    @staticmethod
+    def too_large(limit: int) -> "UnreadableError":
+        return UnreadableError(f"unpacking it would pass the limit of {limit // MEBIBYTE} MiB (--max-unpacked)")
 
 
 @dataclass(frozen=True)
@@ -20,18 +27,17 @@ class Kernel:
     spills: int  # spill and refill instructions
     local_accesses: int  # LDL and STL instructions
     empty: bool
+    file: str = ""  # the binary, or the member of a wheel
 
     @property
     def name(self) -> str:
         """The unqualified name, without template arguments."""
-        prefix = re.match(r"_Z(N?)", self.symbol)
-        name, rest = self.symbol, self.symbol[prefix.end() :] if prefix else ""
-        while prefix and (part := re.match(r"L?(\d+)", rest)):
-            end = part.end() + int(part[1])
-            name, rest = rest[part.end() : end], rest[end:]
-            if not prefix[1]:
-                break
-        return name
+        return unqualified(self.symbol)
+
+    @property
+    def unsized(self) -> bool:
+        """Whether it uses local memory that no figure counts, as recursion and alloca do."""
+        return self.local_accesses > self.spills and self.stack == 0
 
 
 @dataclass
@@ -48,14 +54,22 @@ class DeviceCode:
 
     @staticmethod
     def from_json(text: str) -> "DeviceCode":
-        fields = json.loads(text)
-        return DeviceCode([Kernel(**kernel) for kernel in fields["kernels"]], fields["ptx_archs"])
+        try:
+            fields = json.loads(text)
+            return DeviceCode([Kernel(**kernel) for kernel in fields["kernels"]], fields["ptx_archs"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise UnreadableError(f"not an inspection that this checker wrote ({error})") from error
 
 
 @dataclass(frozen=True)
 class Budget:
     stack: int = 0
     spills: int = 0
+    unsized: bool = False  # Only a file of accepted spills can allow local memory of unknown size.
+
+    def __or__(self, other: "Budget") -> "Budget":
+        """What either allows."""
+        return Budget(max(self.stack, other.stack), max(self.spills, other.spills), self.unsized or other.unsized)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import re
 
 from .model import DeviceCode, Kernel, UnreadableError
 
-_IMAGE = re.compile(r"^Fatbin (\w+) code:$", re.MULTILINE)
+IMAGE_HEADING = re.compile(r"^Fatbin (\w+) code:$", re.MULTILINE)
 _ARCH = re.compile(r"^arch = (sm_\w+)$", re.MULTILINE)
 _BARE_ARCH = re.compile(r"^\tcode for (sm_\w+)$", re.MULTILINE)
 _FUNCTION_SYMBOL = re.compile(r"^ +\w+ +\w+ +(\w+) +FUNC +\w+ +\w+ +(\S+) +(\w+) +(\S+)$", re.MULTILINE)
@@ -25,28 +25,47 @@ _CUB_PROBE = re.compile(r"3cub.*11EmptyKernel")
 
 
 def parse(text: str) -> DeviceCode:
-    parts = _IMAGE.split(text)
+    parts = IMAGE_HEADING.split(text)
     # A bare cubin is not in a fatbin.
     images = list(zip(parts[1::2], parts[2::2], strict=True)) or [("elf", text)]
     code = DeviceCode()
     for kind, image in images:
         if kind not in ("elf", "ptx"):
             continue  # Input for link-time optimisation; like PTX, it has no registers yet.
-        arch = _ARCH.search(image) or _BARE_ARCH.search(image)
-        if not arch:
-            raise UnreadableError("cuobjdump's output names no architecture")
         if kind == "ptx":
-            code.ptx_archs.append(arch[1])
+            code.ptx_archs.append(image_arch(image))
         else:
-            code.kernels += _parse_cubin(image, arch[1])
+            code.kernels += _parse_cubin(image, image_arch(image))
     return code
+
+
+def image_kind(image: str) -> str | None:
+    """Such as "elf" or "ptx", from the text of one image. None for a bare cubin."""
+    heading = IMAGE_HEADING.search(image)
+    return heading[1] if heading else None
+
+
+def image_arch(image: str) -> str:
+    arch = _ARCH.search(image) or _BARE_ARCH.search(image)
+    if not arch:
+        raise UnreadableError("cuobjdump's output names no architecture")
+    return arch[1]
+
+
+def resource_usage(image: str) -> dict[str, list[str]]:
+    """The REG, STACK, SHARED and LOCAL figures of each function."""
+    return {name: numbers for name, *numbers in _USAGE.findall(image)}
+
+
+def is_cub_probe(symbol: str) -> bool:
+    return bool(_CUB_PROBE.search(symbol))
 
 
 def _parse_cubin(image: str, arch: str) -> list[Kernel]:
     if "Resource usage:" not in image or ".section .symtab" not in image:
         raise UnreadableError(f"cuobjdump's output for {arch} lacks the resource usage or the symbol table")
     symbols = {name: (size, other) for size, other, _, name in _FUNCTION_SYMBOL.findall(image)}
-    usage = {name: numbers for name, *numbers in _USAGE.findall(image)}
+    usage = resource_usage(image)
     info = dict(_INFO_SECTION.findall(image))
     parts = _DISASSEMBLY.split(image)
     opcodes = {name: _OPCODE.findall(body) for name, body in zip(parts[1::2], parts[2::2], strict=True)}
@@ -57,7 +76,7 @@ def _parse_cubin(image: str, arch: str) -> list[Kernel]:
     for name in sorted(entries | usage.keys() | opcodes.keys()):
         if not (name in symbols and name in usage and name in info and opcodes.get(name)):
             raise UnreadableError(f"cuobjdump's views of {name} for {arch} do not agree")
-        if _CUB_PROBE.search(name):
+        if is_cub_probe(name):
             continue
         registers, stack, shared, local = usage[name]
         kernels.append(

@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from .accepted import Accepted
 from .model import Budget, DeviceCode, Instance, Kernel
+from .names import demangled
 
 
 @dataclass(frozen=True)
@@ -11,38 +13,50 @@ class Verdict:
     kernel: Kernel
     title: str
     fault: str | None
+    in_grid: bool = False
 
 
-def fault(kernel: Kernel, budget: Budget) -> str | None:
-    if kernel.empty:
+def fault(kernel: Kernel, budget: Budget, may_be_empty: bool = False) -> str | None:
+    if kernel.empty and not may_be_empty:
         return "empty kernel: was its body removed by an architecture guard?"
     if kernel.spills > budget.spills:
         return f"spill: {kernel.spills} spill and refill instructions, budget {budget.spills}"
     if kernel.stack > budget.stack:
         cause = "" if kernel.spills else ", not a spill (an array indexed at run time, printf or assert)"
         return f"stack{cause}: {kernel.stack} bytes, budget {budget.stack}"
-    if kernel.local_accesses > kernel.spills and kernel.stack == 0:
+    if kernel.unsized and not budget.unsized:
         return f"local memory use of unknown size (recursion or alloca): {kernel.local_accesses} LDL/STL instructions"
     return None
 
 
-def judge_alone(code: DeviceCode, budget: Budget) -> list[Verdict]:
-    return [Verdict(kernel, kernel.symbol, fault(kernel, budget)) for kernel in code.kernels]
+def judge_alone(kernels: list[Kernel], budget: Budget, accepted: Accepted | None) -> list[Verdict]:
+    """With `accepted`, the code was not written for a grid. Such code often empties a kernel on purpose."""
+    if accepted is None:
+        return [Verdict(kernel, demangled(kernel.symbol), fault(kernel, budget)) for kernel in kernels]
+    return [Verdict(k, demangled(k.symbol), fault(k, budget | accepted.budget(k), may_be_empty=True)) for k in kernels]
 
 
-def judge_grid(code: DeviceCode, instances: list[Instance]) -> tuple[list[Verdict], list[str]]:
-    """Returns a verdict for each kernel, and the ways in which the set of kernels is not the expected one."""
+def judge_grid(
+    code: DeviceCode, instances: list[Instance], plain: Accepted | None = None
+) -> tuple[list[Verdict], list[str]]:
+    """Returns a verdict for each kernel, and the ways in which the set of kernels is not the expected one.
+
+    `plain` is given where plain sources are linked in too. A kernel of no row is then one of theirs.
+    """
     verdicts, mismatches, owned = [], [], set()
     for instance in instances:
         kernels = [kernel for kernel in code.kernels if instance.owns(kernel)]
         owned.update(kernels)
         budget = Budget(stack=instance.stack, spills=instance.spills)
-        verdicts += [Verdict(kernel, f"{instance.name}: {kernel.name}", fault(kernel, budget)) for kernel in kernels]
+        verdicts += [Verdict(k, f"{instance.name}: {k.name}", fault(k, budget), in_grid=True) for k in kernels]
         found, expected = sorted(kernel.name for kernel in kernels), sorted(instance.kernels)
         if found != expected:
             mismatches.append(f"{instance.name} for {instance.arch} should hold {expected}, but holds {found}")
+    others = [kernel for kernel in code.kernels if kernel not in owned]
+    if plain is not None:
+        return verdicts + judge_alone(others, Budget(), plain), mismatches
     stray = "belongs to no row: every kernel needs Config among its template arguments (for CUB's, set cub_kernels)"
-    verdicts += [Verdict(kernel, kernel.symbol, stray) for kernel in code.kernels if kernel not in owned]
+    verdicts += [Verdict(kernel, demangled(kernel.symbol), stray, in_grid=True) for kernel in others]
 
     found_ptx = Counter(code.ptx_archs)
     expected_ptx = Counter(instance.arch for instance in instances if instance.ptx)

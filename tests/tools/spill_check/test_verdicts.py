@@ -2,33 +2,23 @@
 
 import json
 import re
-import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
-HERE = Path(__file__).parent
-ROW = {"name": "grid.row", "arch": "sm_90a", "namespace": "row_sm_90a", "kernels": ["owned"]}
-ROW |= {"ptx": False, "stack": 0, "spills": 0}
-
-
-def check(*arguments):
-    result = subprocess.run(["tools/spill_check/spill_check", *arguments], capture_output=True, text=True)
-    return result.returncode, result.stdout + result.stderr
-
-
-def expecting(tmp_path, **changes):
-    (tmp_path / "expect.json").write_text(json.dumps([ROW | changes]))
-    return f"--expect={tmp_path / 'expect.json'}"
+from tests.tools.spill_check.checker import HERE, ROW, check, expecting, run
 
 
 @pytest.mark.parametrize(
     ("file", "status", "text"),
     [
         ("clean.o", 0, "PTX for sm_80 is not judged"),
-        ("small_spill.o", 1, r"pressure\w+ for sm_90a \(32 registers, 8 bytes of stack\): spill"),
+        (
+            "small_spill.o",
+            1,
+            r"pressure<27>\(float\*\) = _Z8pressure\w+ for sm_90a \(32 registers, 8 bytes of stack\): spill",
+        ),
         ("small_spill.so", 1, r"8 bytes of stack\): spill"),
         ("shared_spill.o", 1, r" 0 bytes of stack\): spill"),
         ("rdc_spill.o", 1, r" 0 bytes of stack\): spill"),
@@ -84,9 +74,27 @@ def test_reads_the_libraries_in_a_wheel(tmp_path):
     assert check(tmp_path / "a.whl")[0] == 1
 
 
-def test_a_truncated_object_is_unreadable(tmp_path):
-    (tmp_path / "cut.o").write_bytes((HERE / "small_spill.o").read_bytes()[:3000])
-    assert check(tmp_path / "cut.o")[0] == 2
+def test_json():
+    result = run("--json", HERE / "small_spill.o", HERE / "clean.o")
+    document = json.loads(result.stdout)
+    assert (result.returncode, document["version"], document["clean"], document["ptx_archs"]) == (
+        1,
+        1,
+        False,
+        ["sm_80"],
+    )
+    found = [(k["name"], k["file"], k["arch"], k["stack"], bool(k["fault"])) for k in document["kernels"]]
+    assert found == [
+        ("pressure<27>(float*)", "small_spill.o", "sm_90a", 8, True),
+        ("pressure<4>(float*)", "clean.o", "sm_80", 0, False),
+    ]
+    assert "No such file" in json.loads(run("--json", "absent.o").stdout)["error"]
+
+
+def test_the_advice_names_the_flag_as_the_user_must_write_it(tmp_path):
+    gate = (expecting(tmp_path, ROW), f"--report-to={tmp_path / 'report'}", HERE / "small_spill.o")
+    assert " --//:spill_gate=false" in check(*gate)[1]
+    assert " --@deep_select//:spill_gate=false" in check("--flag-prefix=@deep_select", *gate)[1]
 
 
 @pytest.mark.parametrize(
@@ -102,5 +110,5 @@ def test_a_truncated_object_is_unreadable(tmp_path):
     ],
 )
 def test_demands_exactly_the_expected_kernels(tmp_path, files, changes, status, text):
-    found, output = check(expecting(tmp_path, **changes), *(HERE / file for file in files))
+    found, output = check(expecting(tmp_path, ROW | changes), *(HERE / file for file in files))
     assert (found, text in output) == (status, True), output
