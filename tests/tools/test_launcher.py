@@ -2,6 +2,8 @@
 
 import http.server
 import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.launcher import mode
+from tools.launcher import main, mode
 from tools.launcher.revision import local_version
 
 FAKE_BAZEL = '#!/bin/sh\nif [ "$1" = --version ]; then echo "bazel {}"; else echo "$0" "$@"; fi\n'
@@ -25,13 +27,42 @@ def write_program(path, text):
 
 
 @pytest.fixture
+def root(tmp_path):
+    """A copy of the launcher, in a folder whose name must be quoted."""
+    root = tmp_path / "a checkout"
+    shutil.copytree("tools/launcher", root / "tools/launcher")
+    for name in ("tools/bazel", ".bazelversion"):
+        shutil.copy(name, root / name)
+    rc = "common:x --registry=file://%workspace%/a\ncommon:x --sandbox_add_mount_pair=/tmp\n"
+    write_program(root / "third_party/bundled_rules/bundled.bazelrc", rc)
+    return root
+
+
+@pytest.fixture
 def launch(tmp_path):
-    def run(*arguments, **variables):
+    def run(*arguments, launcher="tools/bazel", **variables):
         env = {"PATH": str(tmp_path / "bin"), "HOME": str(tmp_path), "BAZEL_RULES": "upstream"} | variables
-        command = [sys.executable, Path("tools/bazel").absolute(), *arguments]
-        return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+        # The tests' own folder may lie below a module.
+        (tmp_path / "MODULE.bazel").touch()
+        command = [sys.executable, Path(launcher).absolute(), *arguments]
+        result = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
 
     return run
+
+
+@pytest.fixture
+def conda(tmp_path):
+    """Returns the calls that it has had."""
+    write_program(tmp_path / "real", FAKE_BAZEL.format("0"))
+    script = f"""#!/bin/sh
+        PATH=/usr/bin:/bin; echo "$@" >>{tmp_path}/calls
+        mkdir -p "$4/bin" "$4/lib"; cp {tmp_path}/real "$4/bin/bazel-real"; touch "$4/lib/liba.so.1"
+        [ -z "$INTERRUPT" ] || kill -INT $PPID
+    """
+    write_program(tmp_path / "bin/mamba", script)
+    return lambda: (tmp_path / "calls").read_text().splitlines()
 
 
 @pytest.fixture
@@ -39,21 +70,101 @@ def bazel(tmp_path):
     write_program(tmp_path / "bin/bazel", FAKE_BAZEL.format("7.7.1"))
 
 
-def test_says_what_to_install(launch, tmp_path):
-    write_program(tmp_path / "bin/bazel", FAKE_BAZEL.format("9.0.0"))
-    result = launch("build")
+def refusal(result):
+    (line,) = result.stderr.splitlines()
     assert result.returncode == 1
-    assert all(word in result.stderr for word in ("Bazel 7.7.1", "Bazelisk", "micromamba"))
+    return line
 
 
-def test_installs_once_with_conda(launch, tmp_path):
-    write_program(tmp_path / "real", FAKE_BAZEL.format("7.7.1"))
-    conda = '#!/bin/sh\nPATH=/usr/bin:/bin\necho "$@" >>~/calls; mkdir -p "$4/bin"; cp ~/real "$4/bin/bazel-real"\n'
-    write_program(tmp_path / "bin/mamba", conda)
+@pytest.mark.parametrize(
+    ("rules", "found", "needed"),
+    [("upstream", "7.4.1", "9.0.0"), ("upstream", "10.0.0", "9.0.0"), ("bundled", "9.0.0", "7.7.1")],
+)
+def test_says_what_to_install(launch, tmp_path, rules, found, needed):
+    write_program(tmp_path / "bin/bazel", FAKE_BAZEL.format(found))
+    line = refusal(launch("build", BAZEL_RULES=rules))
+    assert all(word in line for word in (f"Bazel {needed}", "Bazelisk", "micromamba"))
+
+
+@pytest.mark.parametrize("version", ["7.7.1", "8.4.2", "9.0.0- (@non-git)", "9.2.0"])
+def test_uses_any_supported_bazel_on_path(launch, tmp_path, version):
+    write_program(tmp_path / "bin/bazel", FAKE_BAZEL.format(version))
+    assert launch("info").stdout == f"{tmp_path}/bin/bazel info\n"
+
+
+@pytest.mark.parametrize(
+    ("rules", "pin", "version"),
+    [
+        ("upstream", "", "9.0.0"),
+        ("bundled", "", "7.7.1"),
+        ("upstream", "8.4.2\n", "8.4.2"),
+        ("upstream", "7.x", "7.7.1"),
+        ("upstream", "latest", "9.0.0"),
+    ],
+)
+def test_installs_once_with_conda(launch, root, tmp_path, conda, rules, pin, version):
+    (tmp_path / ".bazelversion").write_text(pin)
     for _ in range(2):
-        assert launch("build").stdout.startswith(f"{tmp_path}/.cache/deep_select/bazel-7.7.1/bin/bazel-real ")
-    (call,) = (tmp_path / "calls").read_text().splitlines()
-    assert call.endswith("-c conda-forge bazel=7.7.1")
+        output = launch("build", launcher=root / "tools/bazel", BAZEL_RULES=rules).stdout
+        assert output.startswith(f"{tmp_path}/.cache/deep_select/bazel-{version}/bin/bazel-real ")
+    (call,) = conda()
+    assert call.endswith(f"-c conda-forge bazel={version}")
+
+
+def test_a_module_that_pins_bazel_gets_that_one_or_the_reason(launch, tmp_path, bazel):
+    (tmp_path / ".bazelversion").write_text("9.0.0\n")
+    assert "Bazel 9.0.0 is needed" in refusal(launch("build"))
+    assert "the bundled rules need Bazel 7" in refusal(launch("build", BAZEL_RULES="bundled"))
+    assert launch("build", USE_BAZEL_VERSION="7.7.1").returncode == 0
+    (tmp_path / ".bazelversion").write_text("6.5.0\n")
+    assert "asks for Bazel 6.5.0, but these rules need 7.7.1" in refusal(launch("build"))
+
+
+@pytest.mark.parametrize("lost", ["bin/bazel-real", "lib/liba.so.1", "installed"])
+def test_repairs_a_half_deleted_install(launch, tmp_path, conda, lost):
+    launch("build")
+    (tmp_path / ".cache/deep_select/bazel-9.0.0" / lost).unlink()
+    result = launch("build")
+    assert (result.returncode, "repairing Bazel" in result.stderr, len(conda())) == (0, True, 2)
+
+
+def test_starts_afresh_after_an_interrupted_install(launch, conda):
+    # A shell makes its background jobs, and so their children, ignore this signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    result = launch("build", INTERRUPT="1")
+    signal.signal(signal.SIGINT, previous)
+    assert (result.returncode, "interrupted" in result.stderr) == (130, True)
+    assert (launch("build").returncode, len(conda())) == (0, 2)
+
+
+@pytest.mark.parametrize("text", ["not a program", "#!/no/such/shell\n"])
+def test_passes_over_a_bazel_that_cannot_be_run(launch, tmp_path, conda, text):
+    write_program(tmp_path / "bin/bazel", text)
+    result = launch("build")
+    assert (result.returncode, f"passing over {tmp_path}/bin/bazel" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize("home", ["", "a file/below"])
+def test_without_a_home_to_write_to(launch, tmp_path, conda, home):
+    (tmp_path / "a file").touch()  # The superuser could write to a folder that is only marked read-only.
+    assert "Set XDG_CACHE_HOME" in refusal(launch("build", HOME=home))
+    output = launch("build", HOME=home, XDG_CACHE_HOME=str(tmp_path / "cache")).stdout
+    assert f"--disk_cache={tmp_path}/cache/deep_select/disk" in output.split()
+
+
+@pytest.mark.parametrize("command", ["build", "test", "shutdown", "query", "mod", "version", "help"])
+def test_another_module_gets_the_bundled_flags_that_its_command_takes(launch, root, bazel, command):
+    words = launch(command, launcher=root / "tools/bazel", BAZEL_RULES="bundled").stdout.split()
+    assert words[2].startswith("--registry=file:///") and words[2].endswith("/a%20checkout/a")
+    assert ("--sandbox_add_mount_pair=/tmp" in words) == (command in ("build", "test"))
+
+
+def test_remote_needs_its_address(launch, bazel):
+    assert "Set BAZEL_REMOTE_EXECUTOR" in refusal(launch("build", "--config=remote"))
+    words = launch("build", "--config=remote", BAZEL_REMOTE_EXECUTOR="URL").stdout.split()
+    assert words[1].endswith("/remote.bazelrc")
+    assert words[2:] == ["build", "--remote_executor=URL", "--config=remote"]
+    assert "--remote_executor" not in launch("build", BAZEL_REMOTE_EXECUTOR="URL").stdout
 
 
 def test_uses_the_binary_that_bazelisk_hands_over(launch, tmp_path):
@@ -61,9 +172,11 @@ def test_uses_the_binary_that_bazelisk_hands_over(launch, tmp_path):
     assert launch("info", BAZEL_REAL=str(tmp_path / "real")).stdout == f"{tmp_path}/real info\n"
 
 
-def test_flags_go_after_the_command(launch, bazel):
-    words = launch("--batch", "run", "//a", "--", "--config=ci", BAZEL_RULES="bundled").stdout.split()
-    assert words[1:] == ["--batch", "run", "--config=bundled_rules", "//a", "--", "--config=ci"]
+def test_flags_go_after_the_command(monkeypatch, tmp_path):
+    monkeypatch.setattr(main, "workspace", lambda: mode.ROOT)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    words = main.with_flags(["--batch", "run", "//a", "--", "--config=ci"], ["--extra"], bundled=True)
+    assert words == ["--batch", "run", "--extra", "--config=bundled_rules", "//a", "--", "--config=ci"]
 
 
 @pytest.mark.parametrize("config", [["--config=ci"], ["--config", "ci_readonly"]])

@@ -2,40 +2,91 @@
 
 import itertools
 import os
+import signal
 import sys
+from collections.abc import Sequence
 
+from .errors import note, stop
 from .install import bazel_command
 from .mode import bundled_flags, rules_mode
-from .paths import workspace
+from .paths import ROOT, cache_dir, home_is_writable, workspace
 from .revision import local_version
+from .version import wanted
 
-_COMMANDS = {"aquery", "build", "canonicalize-flags", "clean", "config", "coverage", "cquery", "dump", "fetch", "help"}
-_COMMANDS |= {"info", "mod", "query", "run", "shutdown", "test", "vendor", "version"}
+# The commands that run actions, and so take the flags of sandboxes and caches.
+_BUILDING = {"build", "coverage", "run", "test"}
+_COMMANDS = _BUILDING | {"aquery", "canonicalize-flags", "clean", "config", "cquery", "dump", "fetch", "help", "info"}
+_COMMANDS |= {"mod", "query", "shutdown", "vendor", "version"}
 
 
-def with_flags(arguments: list[str]) -> list[str]:
-    """Puts our flags right after Bazel's command, so that the user's own override them."""
-    position = next((i + 1 for i, argument in enumerate(arguments) if argument in _COMMANDS), None)
+def _position(arguments: list[str]) -> int | None:
+    """The index after Bazel's command."""
+    return next((i + 1 for i, argument in enumerate(arguments) if argument in _COMMANDS), None)
+
+
+def _values(arguments: list[str], flag: str) -> set[str]:
+    """The values that the user gives a flag of Bazel's."""
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    spaced = {value for name, value in itertools.pairwise(own) if name == flag}
+    return spaced | {argument.partition("=")[2] for argument in own if argument.startswith(flag + "=")}
+
+
+def _is_bundled(arguments: list[str]) -> bool:
+    return "bundled_rules" in _values(arguments, "--config") or rules_mode() == "bundled"
+
+
+def _ci_flags() -> list[str]:
+    flags = [f"--@deep_select//:local_version={local_version(workspace())}"]
+    if cache := os.environ.get("BAZEL_REMOTE_CACHE"):
+        return [*flags, f"--remote_cache={cache}"]
+    note("BAZEL_REMOTE_CACHE is not set; using no remote cache.")
+    return flags
+
+
+def _executor() -> str:
+    executor = os.environ.get("BAZEL_REMOTE_EXECUTOR")
+    if not executor:
+        stop("--config=remote needs the service's address. Set BAZEL_REMOTE_EXECUTOR, such as to grpcs://HOST:PORT.")
+    return executor
+
+
+def with_flags(arguments: list[str], extra: Sequence[str] = (), bundled: bool | None = None) -> list[str]:
+    """Puts our flags and `extra` right after Bazel's command, so that the user's own override them."""
+    position = _position(arguments)
     if position is None:
         return arguments
-    own = arguments[position : arguments.index("--") if "--" in arguments else None]
-    configs = {b for a, b in itertools.pairwise(own) if a == "--config"}
-    configs |= {a.partition("=")[2] for a in own if a.startswith("--config=")}
+    configs = _values(arguments, "--config")
+    builds = arguments[position - 1] in _BUILDING
 
-    flags = []
-    if "bundled_rules" not in configs and rules_mode() == "bundled":
-        flags += bundled_flags(workspace())
+    startup, flags = [], list(extra)
+    if "bundled_rules" not in configs and (_is_bundled(arguments) if bundled is None else bundled):
+        flags += bundled_flags(workspace(), builds)
     if configs & {"ci", "ci_readonly"}:
-        flags.append(f"--@deep_select//:local_version={local_version(workspace())}")
-        if cache := os.environ.get("BAZEL_REMOTE_CACHE"):
-            flags.append(f"--remote_cache={cache}")
-        else:
-            print("tools/bazel: BAZEL_REMOTE_CACHE is not set; using no remote cache.", file=sys.stderr)
-    return arguments[:position] + flags + arguments[position:]
+        flags += _ci_flags()
+    if "remote" in configs:
+        if not _values(arguments, "--remote_executor"):
+            flags.append(f"--remote_executor={_executor()}")
+        if workspace() != ROOT:
+            startup.append(f"--bazelrc={ROOT}/tools/launcher/remote.bazelrc")
+    if builds and not home_is_writable():
+        flags.append(f"--disk_cache={cache_dir()}/disk")  # .bazelrc puts it under HOME.
+    return startup + arguments[:position] + flags + arguments[position:]
 
 
-def main(arguments: list[str]) -> None:
-    arguments = with_flags(arguments)
-    command = bazel_command()
-    # --version must stand alone.
-    os.execv(command[0], (command[:1] if arguments == ["--version"] else command) + arguments)
+def main(arguments: list[str], extra_flags: Sequence[str] = ()) -> None:
+    """Replaces this process by Bazel. Every command must take `extra_flags`, as it does those of modules."""
+    try:
+        # The repository rules find the cache by these variables.
+        if not os.environ.get("HOME") or os.environ.get("XDG_CACHE_HOME"):
+            os.environ["XDG_CACHE_HOME"] = str(cache_dir().parent)
+        os.environ["KERNEL_GRID_LAUNCHER"] = str(ROOT / "tools/bazel")  # For the tools that `bazel run` starts.
+        bundled = _is_bundled(arguments)
+        arguments = with_flags(arguments, extra_flags, bundled)
+        command = bazel_command(wanted(workspace(), bundled))
+        # --version must stand alone.
+        os.execv(command[0], (command[:1] if arguments == ["--version"] else command) + arguments)
+    except KeyboardInterrupt:
+        note("interrupted. Run it again; an unfinished install starts afresh.")
+        sys.exit(128 + signal.SIGINT)
+    except OSError as error:
+        stop(f"{error.filename or 'could not start Bazel'}: {error.strerror}. Mend or remove it, and run this again.")
