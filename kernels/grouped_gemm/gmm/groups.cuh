@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cub/warp/warp_scan.cuh>
-
 #include "kernels/grouped_gemm/gmm/params.h"
 #include "kernels/runtime/device/warp.cuh"
 
@@ -17,12 +15,32 @@ struct RowRange {
   __device__ int size() const { return end - begin; }
 };
 
-// The inclusive scan of `value` across a warp.
-template <class T, class Operator>
-__device__ T scan_lanes(T value, Operator op) {
-  typename cub::WarpScan<T>::TempStorage unused;  // a whole warp scans by shuffles alone
-  cub::WarpScan<T>(unused).InclusiveScan(value, value, op);
-  return value;
+// The size of a group, which is not trusted: it is clamped to [0, most]. A group past the last is empty.
+__device__ __forceinline__ int clamped_size(const GroupSizes& sizes, int group, int most) {
+  int64_t size = 0;
+  if (group < sizes.groups) {
+    size = sizes.device == nullptr ? sizes.inline_sizes[group]
+           : sizes.is_int64        ? static_cast<const int64_t*>(sizes.device)[group]
+                                   : static_cast<const int32_t*>(sizes.device)[group];
+  }
+  return size < 0 ? 0 : size > most ? most : static_cast<int>(size);
+}
+
+// min(x + y, most), for x and y from zero up, whose sum may not fit an int.
+__device__ __forceinline__ int capped_add(int x, int y, int most) {
+  return min(static_cast<unsigned>(x) + y, static_cast<unsigned>(most));
+}
+
+// The rows of each lane, when the lanes' sizes are laid end to end from `first_row` and cut off at `matrix_rows`.
+__device__ __forceinline__ RowRange lay_out_lanes(int size, int first_row, int matrix_rows) {
+#pragma unroll
+  for (int distance = 1; distance < kLanes; distance *= 2) {
+    const int lower = __shfl_up_sync(kAllLanes, size, distance);
+    if (warp::lane() >= distance) size = capped_add(size, lower, matrix_rows);
+  }
+  const int end = capped_add(first_row, size, matrix_rows);
+  const int previous_end = __shfl_up_sync(kAllLanes, end, 1);
+  return {warp::lane() == 0 ? first_row : previous_end, end};
 }
 
 // A warp's view of 32 consecutive groups, one for each lane. Sizes are not trusted: a negative one
@@ -38,19 +56,7 @@ struct GroupWindow {
   __device__ bool advance(const GroupSizes& sizes, int matrix_rows) {
     if (first_group + kLanes >= sizes.groups) return false;
     first_group += kLanes;
-
-    int64_t size = 0;
-    if (group() < sizes.groups) {
-      size = sizes.device == nullptr ? sizes.inline_sizes[group()]
-             : sizes.is_int64        ? static_cast<const int64_t*>(sizes.device)[group()]
-                                     : static_cast<const int32_t*>(sizes.device)[group()];
-    }
-    const int first_row = end_row();
-    const uint32_t room = matrix_rows - first_row;
-    const uint32_t clamped = size < 0 ? 0 : size > room ? room : static_cast<uint32_t>(size);
-    rows.end = first_row + scan_lanes(clamped, [room](uint32_t x, uint32_t y) { return min(x + y, room); });
-    const int previous_end = __shfl_up_sync(kAllLanes, rows.end, 1);
-    rows.begin = group() == first_group ? first_row : previous_end;
+    rows = lay_out_lanes(clamped_size(sizes, group(), matrix_rows), end_row(), matrix_rows);
     return true;
   }
 };
@@ -60,14 +66,18 @@ __device__ inline void fill_zero(void* data, int64_t elements, int thread, int t
   for (int64_t i = thread; i < elements / 8; i += threads) static_cast<uint4*>(data)[i] = {};
 }
 
-// Zeroes the rows of c that no group owns. Whole warps must call it.
-__device__ inline void zero_unowned_rows(const Matrices& matrices, const GroupSizes& sizes, int thread, int threads) {
+// Zeroes the rows of c that no group owns. `columns` counts 16-bit values. Whole warps must call it.
+__device__ inline void zero_unowned_rows(void* c, int rows, int64_t columns, const GroupSizes& sizes, int thread,
+                                         int threads) {
   GroupWindow window;
-  while (window.advance(sizes, matrices.rows)) {
+  while (window.advance(sizes, rows)) {
   }
   const int64_t owned = window.end_row();
-  fill_zero(static_cast<uint16_t*>(matrices.c) + owned * matrices.c_columns,
-            (matrices.rows - owned) * matrices.c_columns, thread, threads);
+  fill_zero(static_cast<uint16_t*>(c) + owned * columns, (rows - owned) * columns, thread, threads);
+}
+
+__device__ inline void zero_unowned_rows(const Matrices& matrices, const GroupSizes& sizes, int thread, int threads) {
+  zero_unowned_rows(matrices.c, matrices.rows, matrices.c_columns, sizes, thread, threads);
 }
 
 }  // namespace kernel_grid::grouped_gemm

@@ -40,6 +40,7 @@ struct Params {
   size_t workspace_bytes;
   int device;
   int multiprocessors;
+  bool keep_unowned_rows;  // Nobody reads the rows of c past the last group, so a kernel need not zero them.
 };
 
 }  // namespace kernel_grid::grouped_gemm

@@ -23,7 +23,7 @@ class Scheduler {
     while (ticket >= __shfl_sync(kAllLanes, end_ticket_, kLanes - 1)) {
       if (!window_.advance(sizes_, matrices_.rows)) return {};
       const int units = window_.group() < sizes_.groups ? tiling(window_.rows.size()).units() : 0;
-      end_ticket_ = __shfl_sync(kAllLanes, end_ticket_, kLanes - 1) + scan_lanes(units, cuda::std::plus<>{});
+      end_ticket_ = __shfl_sync(kAllLanes, end_ticket_, kLanes - 1) + warp::inclusive_sum(units);
     }
     const int lane = __popc(__ballot_sync(kAllLanes, end_ticket_ <= ticket));
     const int group = window_.first_group + lane;
