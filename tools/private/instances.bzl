@@ -3,7 +3,7 @@
 The checks return a message, or None, so that tests can see them.
 """
 
-load("//tools/config:archs.bzl", "ARCHS", "FEATURES", "dotted", "parse_arch", "shared_memory_limit")
+load("//tools/config:archs.bzl", "ARCHS", "FEATURES", "capability", "dotted", "parse_arch", "shared_memory_limit")
 
 visibility(["//tests/...", "//tools/..."])
 
@@ -73,7 +73,7 @@ def _word(key, value):
 def _row_name(row, params):
     return row.get("name") or "_".join([_word(key, row[key]) for key in params]) or "default"
 
-def _row_instances(row, name, params, kernels):
+def _row_instances(row, name, params, kernels, oldest):
     """Returns (instances, error)."""
     if not is_identifier("_" + name) or len(name) > _LONGEST_NAME:
         return None, "'%s' cannot name it: give it a 'name' of at most %d letters, digits and _" % (name, _LONGEST_NAME)
@@ -82,7 +82,7 @@ def _row_instances(row, name, params, kernels):
     instances = {}
     for arch in listed if "archs" in row else ARCHS:
         tuned = row | tunings.get(arch, {})
-        has_features = all([arch in FEATURES[need] for need in row.get("needs", [])])
+        has_features = capability(arch) >= capability(oldest) and all([arch in FEATURES[need] for need in row.get("needs", [])])
         if has_features and tuned.get("shared_memory", 0) <= shared_memory_limit(arch):
             instances[arch] = struct(
                 arch = arch,
@@ -95,22 +95,26 @@ def _row_instances(row, name, params, kernels):
                 values = {key: tuned[key] for key in params},
             )
     return instances.values(), _first(
-        ["it names %s, which its 'archs', 'needs' or 'shared_memory' rule out" % dotted(arch) for arch in listed + tunings.keys() if arch not in instances] +
+        ["it names %s, which its 'archs', 'needs' or 'shared_memory', or the grid's min_arch, rule out" % dotted(arch) for arch in listed + tunings.keys() if arch not in instances] +
         ["no architecture can hold it" if not instances else None] +
         ["'kernels' must name its kernels" for instance in instances.values() if not instance.kernels],
     )
 
-def expand(params, rows, kernels):
+def expand(params, rows, kernels, min_arch = None):
     """Expands a grid.
 
     Args:
         params: As for kernel_grid.
         rows: As for kernel_grid.
         kernels: As for kernel_grid.
+        min_arch: As for kernel_grid.
 
     Returns:
         (a list of instances for each row, None), or (None, a message that names the faulty row).
     """
+    oldest, error = parse_arch(str(min_arch or ARCHS[0]))
+    if error:
+        return None, "min_arch: " + error
     error = _first([_param_error(name, kind) for name, kind in params.items()]) or (None if rows else "it has no rows")
     if error:
         return None, error
@@ -122,7 +126,7 @@ def expand(params, rows, kernels):
             if name in expanded:
                 error = "row %d is called '%s' too" % (expanded.keys().index(name), name)
             else:
-                expanded[name], error = _row_instances(row, name, params, kernels)
+                expanded[name], error = _row_instances(row, name, params, kernels, oldest)
         if error:
             return None, "row %d, %r: %s" % (index, row, error)
     return expanded.values(), None

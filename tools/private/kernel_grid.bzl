@@ -3,6 +3,7 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 load("@rules_cuda//cuda:defs.bzl", "cuda_library")
 load("//tools/config:archs.bzl", "ARCHS")
+load("//tools/config:gencode.bzl", "one_gencode")
 load(":codegen.bzl", "instance_name", "instance_source", "table_header")
 load(":files.bzl", "text_file", "when", "with_cuda")
 load(":grid_objects.bzl", "grid_objects")
@@ -27,19 +28,16 @@ def _compile(name, spec, instance, copts, ptxasopts, deps, testonly):
     # Manual, so that `//...` builds the selected architectures only.
     common = {"testonly": testonly, "visibility": ["//visibility:private"]}
     text_file(name = name + "_source", path = name + ".cu", text = instance_source(spec, instance), tags = ["manual"], **common)
-    target = "compute_{0}:sm_{0}".format(instance.arch)
+    gencode = one_gencode(instance.arch)
     cuda_library(
         name = name,
         srcs = [name + "_source"],
-        archs = select({
-            Label("//tools/config:compute_" + instance.arch): ["%s,compute_%s" % (target, instance.arch)],
-            "//conditions:default": [target],
-        }),
+        archs = gencode.archs,
         # nvcc puts a hash of the source's absolute path into the names of internal symbols, such as libcu++'s.
-        copts = _COPTS + ["-Xcudafe=--orig_src_path_name=%s.cu" % name] + _mode_copts() + copts + instance.copts,
+        copts = _COPTS + ["-Xcudafe=--orig_src_path_name=%s.cu" % name] + _mode_copts() + gencode.copts + copts + instance.copts,
         host_copts = ["-fvisibility=hidden"],
         ptxasopts = ptxasopts + instance.ptxasopts,
-        deps = deps,
+        deps = deps + gencode.deps,
         tags = ["manual", "resources:memory:%d" % _COMPILE_MEGABYTES],
         **common
     )
@@ -70,7 +68,8 @@ def kernel_grid(
         cub_kernels = False,
         tags = [],
         testonly = None,
-        visibility = None):
+        visibility = None,
+        min_arch = None):
     """Compiles a launcher template once for each row and architecture.
 
     Args:
@@ -92,8 +91,9 @@ def kernel_grid(
         tags: For the library and its test.
         testonly: As for any target.
         visibility: Of the library.
+        min_arch: The oldest GPU that any row can be built for, such as "8.0".
     """
-    expanded, error = expand(params, rows + sweep_rows, kernels)
+    expanded, error = expand(params, rows + sweep_rows, kernels, min_arch)
     if not all([is_identifier(part) for part in namespace.split("::") + [name]]):
         error = "'%s::%s' is not a C++ namespace" % (namespace, name)
     if error:

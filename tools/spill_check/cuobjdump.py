@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.2
 def _tool() -> Path:
     """The one that CUOBJDUMP names, else the pinned one of Bazel's runfiles, else that on PATH."""
     runfiles = [folder for folder in Path(__file__).absolute().parents if folder.suffix == ".runfiles"]
-    pinned = next((tool for folder in runfiles for tool in folder.glob("*cuda_toolkit/nvidia/*/bin/cuobjdump")), None)
+    pinned = next((tool for folder in runfiles for tool in folder.glob("*cuda_inspector/nvidia/*/bin/cuobjdump")), None)
     found = shutil.which(os.environ.get("CUOBJDUMP") or pinned or "cuobjdump")
     if not found:
         raise UnreadableError(

@@ -1,7 +1,7 @@
 """Calls of the rules' pure functions. test_cases.py compares each result with the value beside it."""
 
 load("//tools:defs.bzl", "grid")
-load("//tools/config:archs.bzl", "dotted", "parse_arch_list")
+load("//tools/config:archs.bzl", "dotted", "parse_ambient_list", "parse_arch_list")
 load("//tools/private:instances.bzl", "expand")
 
 def _equal(title, got, want):
@@ -13,6 +13,10 @@ def _contains(title, got, want):
 def _archs(text, want, gpus = []):
     archs, error = parse_arch_list(text, gpus)
     return _equal("archs " + text, error or " ".join([dotted(arch, ptx) for arch, ptx in archs.items()]), want)
+
+def _ambient(text, want, left_out = []):
+    archs, left, _ = parse_ambient_list(text)
+    return _equal("ambient " + text, [" ".join([dotted(arch, ptx) for arch, ptx in archs.items()]), left], [want, left_out])
 
 def _bad_archs(text, want):
     return _contains("bad archs " + text, parse_arch_list(text)[1], want)
@@ -48,7 +52,18 @@ CASES = [
     _bad_archs("h100", "'h100' is not a CUDA architecture"),
     _bad_archs("+PTX", "is not a CUDA architecture"),
     _bad_archs("10.1", "calls that GPU 11.0"),
-    _bad_archs("11.0a", "cannot be built with the pinned rules_cuda"),
+    _archs("11.0 sm_110a", "11.0 11.0a"),
+    # NVIDIA's PyTorch containers, for x86-64 and for Grace.
+    _ambient("7.5 8.0 8.6 9.0 10.0 12.0+PTX", "7.5 8.0 8.6 9.0a 10.0 10.0a 12.0+PTX"),
+    _ambient("8.0 8.6 9.0 10.0 11.0 12.0+PTX", "8.0 8.6 9.0a 10.0 10.0a 11.0 12.0+PTX"),
+    _ambient("10.0;10.3", "10.0a 10.3a"),
+    _ambient("9.0+PTX", "9.0+PTX 9.0a"),
+    _ambient("9.0 9.0a+PTX", "9.0a+PTX"),
+    _ambient("5.2 7.0+PTX Volta 8.0 10.1", "8.0", left_out = ["5.2", "7.0+PTX", "Volta", "10.1"]),
+    _contains("ambient, all too old", parse_ambient_list("6.0 7.0")[2], "'6.0' is too old"),
+    _contains("ambient, misspelt", parse_ambient_list("8.0 nine")[2], "'nine' is not a CUDA architecture"),
+    _equal("min_arch", [i.arch for i in expand(_PARAMS, [_ROW], ["k"], "8.0")[0][0]][:2], ["80", "86"]),
+    _contains("bad min_arch", expand(_PARAMS, [_ROW], ["k"], "8")[1], "min_arch: '8' is not a CUDA architecture"),
     _bad_archs(" ; ", "names no architecture"),
     _equal("product", grid.product([{"a": 1}, {"a": 2}], b = [3, 4]), [{"a": a, "b": b} for a in (1, 2) for b in (3, 4)]),
     _equal("zip", grid.zip(a = [1, 2], b = [3, 4]), [{"a": 1, "b": 3}, {"a": 2, "b": 4}]),
@@ -57,8 +72,8 @@ CASES = [
     _equal("name", _instances()[0].row, "f32_kUp_nminus2_no_fast"),
     _equal("tuning", [i.values["n"] for i in _instances(archs = ["8.0", "sm_90a"], tunings = {"9.0a": {"n": 5}})], [-2, 5]),
     _built_for("90a", needs = ["clusters", "wgmma"]),
-    _built_for("100f 100a 103f 103a", needs = ["tcgen05"]),
-    _built_for("90 90a 100 100f 100a 103 103f 103a", needs = ["clusters"], shared_memory = 99 * 1024 + 1),
+    _built_for("100f 100a 103f 103a 110f 110a", needs = ["tcgen05"]),
+    _built_for("90 90a 100 100f 100a 103 103f 103a 110 110f 110a", needs = ["clusters"], shared_memory = 99 * 1024 + 1),
     _built_for("75", shared_memory = 1 << 20, tunings = {"7.5": {"shared_memory": 64 * 1024}}),
     _bad_row("'m' is neither a parameter", m = 1),
     _bad_row("'n' is \"2\", but must be of type int", n = "2"),
