@@ -159,6 +159,14 @@ def test_another_module_gets_the_bundled_flags_that_its_command_takes(launch, ro
     assert ("--sandbox_add_mount_pair=/tmp" in words) == (command in ("build", "test"))
 
 
+def test_a_module_that_does_not_say_where_ours_is_gets_the_launchers(launch, root, tmp_path, bazel):
+    text = 'bazel_dep(name = "deep_select", version = "1.0.0")\n'
+    (tmp_path / "MODULE.bazel").write_text(text)
+    assert f"--override_module=deep_select={root}" in launch("build", launcher=root / "tools/bazel").stdout
+    (tmp_path / "MODULE.bazel").write_text(text + "local_path_override(module_name = 'deep_select', path = 'x')\n")
+    assert "--override_module" not in launch("build").stdout
+
+
 def test_remote_needs_its_address(launch, bazel):
     assert "Set BAZEL_REMOTE_EXECUTOR" in refusal(launch("build", "--config=remote"))
     words = launch("build", "--config=remote", BAZEL_REMOTE_EXECUTOR="URL").stdout.split()
@@ -175,8 +183,8 @@ def test_uses_the_binary_that_bazelisk_hands_over(launch, tmp_path):
 def test_flags_go_after_the_command(monkeypatch, tmp_path):
     monkeypatch.setattr(main, "workspace", lambda: mode.ROOT)
     monkeypatch.setenv("HOME", str(tmp_path))
-    words = main.with_flags(["--batch", "run", "//a", "--", "--config=ci"], ["--extra"], bundled=True)
-    assert words == ["--batch", "run", "--extra", "--config=bundled_rules", "//a", "--", "--config=ci"]
+    words = main.with_flags(["--batch", "run", "//a", "--", "--config=ci"], bundled=True)
+    assert words == ["--batch", "run", "--config=bundled_rules", "//a", "--", "--config=ci"]
 
 
 @pytest.mark.parametrize("config", [["--config=ci"], ["--config", "ci_readonly"]])

@@ -2,9 +2,10 @@
 
 import itertools
 import os
+import re
 import signal
 import sys
-from collections.abc import Sequence
+from pathlib import Path
 
 from .errors import note, stop
 from .install import bazel_command
@@ -35,6 +36,13 @@ def _is_bundled(arguments: list[str]) -> bool:
     return "bundled_rules" in _values(arguments, "--config") or rules_mode() == "bundled"
 
 
+def _needs_our_path(folder: Path) -> bool:
+    """Whether another module depends on ours, which no registry has, without saying where it is."""
+    text = (folder / "MODULE.bazel").read_text(errors="replace") if folder != ROOT else ""
+    keys = re.findall(r"""(\w+)\s*=\s*["']deep_select["']""", re.sub("#.*", "", text))
+    return "module_name" not in keys and bool(re.search(r"""bazel_dep\([^)]*["']deep_select["']""", text))
+
+
 def _ci_flags() -> list[str]:
     flags = [f"--@deep_select//:local_version={local_version(workspace())}"]
     if cache := os.environ.get("BAZEL_REMOTE_CACHE"):
@@ -50,15 +58,17 @@ def _executor() -> str:
     return executor
 
 
-def with_flags(arguments: list[str], extra: Sequence[str] = (), bundled: bool | None = None) -> list[str]:
-    """Puts our flags and `extra` right after Bazel's command, so that the user's own override them."""
+def with_flags(arguments: list[str], bundled: bool | None = None) -> list[str]:
+    """Puts our flags right after Bazel's command, so that the user's own override them."""
     position = _position(arguments)
     if position is None:
         return arguments
     configs = _values(arguments, "--config")
     builds = arguments[position - 1] in _BUILDING
 
-    startup, flags = [], list(extra)
+    startup, flags = [], []
+    if _needs_our_path(workspace()):
+        flags.append(f"--override_module=deep_select={ROOT}")
     if "bundled_rules" not in configs and (_is_bundled(arguments) if bundled is None else bundled):
         flags += bundled_flags(workspace(), builds)
     if configs & {"ci", "ci_readonly"}:
@@ -73,15 +83,15 @@ def with_flags(arguments: list[str], extra: Sequence[str] = (), bundled: bool | 
     return startup + arguments[:position] + flags + arguments[position:]
 
 
-def main(arguments: list[str], extra_flags: Sequence[str] = ()) -> None:
-    """Replaces this process by Bazel. Every command must take `extra_flags`, as it does those of modules."""
+def main(arguments: list[str]) -> None:
+    """Replaces this process by Bazel."""
     try:
         # The repository rules find the cache by these variables.
         if not os.environ.get("HOME") or os.environ.get("XDG_CACHE_HOME"):
             os.environ["XDG_CACHE_HOME"] = str(cache_dir().parent)
         os.environ["KERNEL_GRID_LAUNCHER"] = str(ROOT / "tools/bazel")  # For the tools that `bazel run` starts.
         bundled = _is_bundled(arguments)
-        arguments = with_flags(arguments, extra_flags, bundled)
+        arguments = with_flags(arguments, bundled)
         command = bazel_command(wanted(workspace(), bundled))
         # --version must stand alone.
         os.execv(command[0], (command[:1] if arguments == ["--version"] else command) + arguments)
