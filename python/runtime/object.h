@@ -66,6 +66,18 @@ class ReleaseGil {
   PyThreadState* state_;
 };
 
+// Takes the GIL until the end of the scope, whether or not this thread has it.
+class HoldGil {
+ public:
+  HoldGil() : state_(PyGILState_Ensure()) {}
+  ~HoldGil() { PyGILState_Release(state_); }
+  HoldGil(const HoldGil&) = delete;
+  HoldGil& operator=(const HoldGil&) = delete;
+
+ private:
+  PyGILState_STATE state_;
+};
+
 // These throw a TypeError or ValueError that names the argument.
 int64_t to_int(PyObject* object, const char* name);
 double to_double(PyObject* object, const char* name);

@@ -92,11 +92,20 @@ void Tensor::read(const DLTensor& tensor) {
     for (int dim = tensor.ndim - 2; dim >= 0; --dim) strides[dim] = strides[dim + 1] * shape[dim + 1];
   }
   if (numel() == 0) return;
-  if (tensor.data == nullptr) {
+  data = static_cast<char*>(tensor.data) + tensor.byte_offset;
+  if (tensor.data == nullptr || lacks_storage()) {
     fail<TypeError>(name, " must hold data, got a ", type_name(object_.get()), " without memory");
   }
-  data = static_cast<char*>(tensor.data) + tensor.byte_offset;
   check_aligned(*this, size_of(dtype));
+}
+
+// A slice of a wrapper, or of a parameter whose storage was freed, reports its offset from null as its address. Real
+// memory is nearly always mapped above any such offset, which spares most calls the question.
+bool Tensor::lacks_storage() const {
+  constexpr uintptr_t kLargestOffset = uintptr_t{1} << 40;
+  if (!framework_->is_torch() || reinterpret_cast<uintptr_t>(data) >= kLargestOffset) return false;
+  const int64_t offset = call_for_int(object_.attr("storage_offset")) * call_for_int(object_.attr("element_size"));
+  return reinterpret_cast<intptr_t>(data) == offset;
 }
 
 Tensor Tensor::sibling(PyObject* object, const char* argument) const {
@@ -137,6 +146,11 @@ Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument) c
 Tensor Tensor::contiguous() const {
   if (is_contiguous()) return *this;
   return {Object::steal(PyObject_CallNoArgs(object_.attr("contiguous").get())), *framework_, name};
+}
+
+Tensor Tensor::packed_copy() const {
+  const Object method = object_.attr(is_contiguous() ? "clone" : "contiguous");
+  return {Object::steal(PyObject_CallNoArgs(method.get())), *framework_, name};
 }
 
 void* Tensor::stream() const {

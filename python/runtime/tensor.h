@@ -28,6 +28,9 @@ class Tensor : public TensorView {
   // This tensor if it is contiguous, else the framework's contiguous copy.
   Tensor contiguous() const;
 
+  // The framework's contiguous copy, at a fresh and so aligned address.
+  Tensor packed_copy() const;
+
   // The framework's current stream on this tensor's device; null on the CPU.
   void* stream() const;
 
@@ -43,6 +46,7 @@ class Tensor : public TensorView {
  private:
   Tensor(Object object, const Framework& framework, const char* name);
   void read(const DLTensor& tensor);
+  bool lacks_storage() const;
 
   Object object_;
   const Framework* framework_;

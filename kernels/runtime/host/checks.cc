@@ -56,6 +56,10 @@ void check_no_overlap(const TensorView& tensor, const TensorView& other) {
   require(!may_overlap(tensor, other), tensor.name, " must not overlap ", other.name, ", but they share memory");
 }
 
+void check_at_most(const TensorView& tensor, const char* what, int64_t count, int64_t most) {
+  require(count <= most, tensor.name, " may have at most ", most, " ", what, ", got shape ", tensor.shape);
+}
+
 void check_range(const char* name, int64_t value, int64_t min, int64_t max) {
   require(min <= value && value <= max, name, " must be between ", min, " and ", max, ", got ", value);
 }

@@ -2,7 +2,9 @@
 // a GPU throws a RuntimeError that says so.
 #pragma once
 
+#include "kernels/runtime/grid/table.h"
 #include "kernels/runtime/host/device.h"
+#include "kernels/runtime/host/device_guard.h"
 
 namespace kernel_grid {
 
@@ -17,16 +19,13 @@ const Device& get_device(int ordinal);
 // Throws a RuntimeError unless `status`, a cudaError_t, is success. `action` completes "CUDA error while ...".
 void check_cuda(int status, const char* action);
 
-// Makes a GPU current for this thread, until the end of the scope.
-class DeviceGuard {
- public:
-  explicit DeviceGuard(int ordinal);
-  ~DeviceGuard();
-  DeviceGuard(const DeviceGuard&) = delete;
-  DeviceGuard& operator=(const DeviceGuard&) = delete;
+// The part of a GPU that a stream runs on: all of it, or a green context's share. The GPU must be current.
+// The reference stays valid.
+const Device& get_device(int ordinal, Stream stream);
 
- private:
-  int restore_ = -1;
-};
+// Halves the max_cluster_size that get_device reports for that part from now on.
+void shrink_clusters(int ordinal, Stream stream);
+
+bool is_cluster_refusal(int status);
 
 }  // namespace kernel_grid

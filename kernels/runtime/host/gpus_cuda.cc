@@ -1,7 +1,11 @@
+#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 
 #include <atomic>
+#include <deque>
 #include <memory>
+#include <mutex>
 
 #include "kernels/runtime/grid/table.h"
 #include "kernels/runtime/host/errors.h"
@@ -12,6 +16,32 @@ namespace {
 
 constexpr int kMaxDevices = 128;
 
+// No GPU takes more, even with the opt-in to sizes that are not portable.
+constexpr int kLargestCluster = 16;
+
+// The wheel does not link the driver, so that it imports without one.
+struct Driver {
+  template <class Function>
+  static Function* find(const char* name) {
+    static void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void* function = library ? dlsym(library, name) : nullptr;
+    if (function == nullptr) check_cuda(cudaErrorInsufficientDriver, "loading the driver");
+    return reinterpret_cast<Function*>(function);
+  }
+
+  decltype(cuCtxGetCurrent)* get_current = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(cuCtxSetCurrent)* set_current = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  CUresult (*get_ordinal)(CUdevice*) = find<CUresult(CUdevice*)>("cuCtxGetDevice");
+  CUresult (*get_stream_context)(CUstream, CUcontext*) = find<CUresult(CUstream, CUcontext*)>("cuStreamGetCtx");
+  decltype(cuCtxGetId)* get_id = find<decltype(cuCtxGetId)>("cuCtxGetId");
+  decltype(cuCtxGetDevResource)* get_resource = find<decltype(cuCtxGetDevResource)>("cuCtxGetDevResource");
+};
+
+const Driver& driver() {
+  static const Driver loaded;
+  return loaded;
+}
+
 Device query_device(int ordinal) {
   cudaDeviceProp properties;
   check_cuda(cudaGetDeviceProperties(&properties, ordinal), "reading the GPU's properties");
@@ -20,9 +50,49 @@ Device query_device(int ordinal) {
   device.sm_count = properties.multiProcessorCount;
   device.shared_memory_per_block = static_cast<int>(properties.sharedMemPerBlockOptin);
   device.shared_memory_per_sm = static_cast<int>(properties.sharedMemPerMultiprocessor);
+  device.max_cluster_size = properties.clusterLaunch ? kLargestCluster : 1;
   device.name = properties.name;
   check_cuda(cudaDriverGetVersion(&device.driver_version), "reading the driver's version");
   return device;
+}
+
+// What is known of each context. An entry is never changed, only hidden by a later one, so references stay valid.
+class Contexts {
+ public:
+  const Device& find(int ordinal, Stream stream, bool shrink) {
+    // A stream that will not name its context is taken to have the whole GPU.
+    CUcontext context = nullptr;
+    unsigned long long id = 0;
+    const bool named =
+        driver().get_stream_context(stream, &context) == CUDA_SUCCESS && driver().get_id(context, &id) == CUDA_SUCCESS;
+
+    const std::lock_guard lock(mutex_);
+    const auto known =
+        std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.ordinal == ordinal && entry.id == id; });
+    if (known != entries_.end() && !shrink) return known->device;
+    Device device = known != entries_.end() ? known->device : get_device(ordinal);
+    CUdevResource share{};
+    if (named && driver().get_resource(context, &share, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS) {
+      device.sm_count = static_cast<int>(share.sm.smCount);
+    }
+    if (shrink) device.max_cluster_size = std::max(device.max_cluster_size / 2, 1);
+    return entries_.emplace_front(Entry{ordinal, id, std::move(device)}).device;
+  }
+
+ private:
+  struct Entry {
+    int ordinal;
+    unsigned long long id;
+    Device device;
+  };
+
+  std::mutex mutex_;
+  std::deque<Entry> entries_;
+};
+
+Contexts& contexts() {
+  static auto* const all = new Contexts;  // never freed, since another thread may be in a call at exit
+  return *all;
 }
 
 }  // namespace
@@ -59,16 +129,33 @@ void check_cuda(int status, const char* action) {
   fail<RuntimeError>("CUDA error while ", action, ": ", cudaGetErrorString(error), " (", cudaGetErrorName(error), ")");
 }
 
-DeviceGuard::DeviceGuard(int ordinal) {
-  int current = 0;
-  check_cuda(cudaGetDevice(&current), "finding the current GPU");
-  if (current == ordinal) return;
-  check_cuda(cudaSetDevice(ordinal), "switching to the tensors' GPU");
-  restore_ = current;
+const Device& get_device(int ordinal, Stream stream) { return contexts().find(ordinal, stream, false); }
+
+void shrink_clusters(int ordinal, Stream stream) { contexts().find(ordinal, stream, true); }
+
+bool is_cluster_refusal(int status) {
+  if (status != cudaErrorInvalidClusterSize) return false;
+  cudaGetLastError();
+  return true;
 }
 
-DeviceGuard::~DeviceGuard() {
-  if (restore_ >= 0) cudaSetDevice(restore_);
+const ContextCalls& context_calls() {
+  static const ContextCalls calls{
+      .current = []() -> void* {
+        CUcontext context = nullptr;
+        driver().get_current(&context);
+        return context;
+      },
+      .current_ordinal =
+          [] {
+            CUdevice ordinal = -1;
+            driver().get_ordinal(&ordinal);
+            return ordinal;
+          },
+      .enter = [](int ordinal) { check_cuda(cudaSetDevice(ordinal), "switching to the tensors' GPU"); },
+      .restore = [](void* context) { driver().set_current(static_cast<CUcontext>(context)); },
+  };
+  return calls;
 }
 
 }  // namespace kernel_grid

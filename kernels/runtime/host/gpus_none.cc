@@ -21,8 +21,15 @@ void check_cuda(int status, const char* action) {
   require<RuntimeError>(status == 0, "CUDA error ", status, " while ", action);
 }
 
-DeviceGuard::DeviceGuard(int ordinal) { refuse(ordinal); }
+const Device& get_device(int ordinal, Stream) { refuse(ordinal); }
 
-DeviceGuard::~DeviceGuard() = default;
+void shrink_clusters(int ordinal, Stream) { refuse(ordinal); }
+
+bool is_cluster_refusal(int) { return false; }
+
+const ContextCalls& context_calls() {
+  static const ContextCalls calls{[]() -> void* { return nullptr; }, [] { return 0; }, refuse, [](void*) {}};
+  return calls;
+}
 
 }  // namespace kernel_grid

@@ -42,7 +42,25 @@ std::string to_string(const Shape& shape) {
   return concat("[", text, "]");
 }
 
-std::string device_name(int device) { return device == kCpu ? "cpu" : concat("cuda:", device); }
+std::string device_name(int device) {
+  return device == kCpu ? "cpu" : device == kMeta ? "meta" : concat("cuda:", device);
+}
+
+Sizes TensorView::sizes() const {
+  Sizes all;
+  for (int dim = 0; dim < ndim(); ++dim) all.push_back(size(dim));
+  return all;
+}
+
+TensorView contiguous_view(void* data, const Shape& shape, DType dtype, int device) {
+  TensorView view{.data = data, .dtype = dtype, .device = device, .shape = shape, .strides = shape};
+  uint64_t stride = 1;  // wraps only for a shape that cannot be allocated
+  for (int dim = shape.ndim() - 1; dim >= 0; --dim) {
+    view.strides[dim] = static_cast<int64_t>(stride);
+    stride *= std::max<int64_t>(shape[dim], 1);
+  }
+  return view;
+}
 
 bool TensorView::is_contiguous() const { return numel() <= 1 || collapse(ndim()) == 1; }
 

@@ -1,74 +1,36 @@
 // A borrowed, strided view of a tensor of any framework.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "kernels/runtime/host/dtype.h"
 #include "kernels/runtime/host/errors.h"
+#include "kernels/runtime/host/size.h"
 
 namespace kernel_grid {
 
-// Sizes or strides, held inline so that describing a tensor allocates nothing.
-class Shape {
- public:
-  static constexpr int kMaxDims = 16;
-
-  Shape() = default;
-  Shape(std::initializer_list<int64_t> sizes) : Shape(sizes.begin(), sizes.end()) {}
-  Shape(const int64_t* first, const int64_t* last) {
-    while (first != last) push_back(*first++);
-  }
-
-  void push_back(int64_t size) {
-    require(ndim_ < kMaxDims, "a tensor may have at most ", kMaxDims, " dimensions");
-    sizes_[ndim_++] = size;
-  }
-
-  int ndim() const { return ndim_; }
-  const int64_t* begin() const { return sizes_; }
-  const int64_t* end() const { return sizes_ + ndim_; }
-
-  // A negative `dim` counts from the end, as in Python.
-  int64_t operator[](int dim) const { return sizes_[dim < 0 ? dim + ndim_ : dim]; }
-  int64_t& operator[](int dim) { return sizes_[dim < 0 ? dim + ndim_ : dim]; }
-
-  int64_t numel() const {
-    int64_t count = 1;
-    for (const int64_t size : *this) count *= size;
-    return count;
-  }
-
-  // Both need at least one dimension.
-  Shape without_last() const { return {begin(), end() - 1}; }
-  Shape with_last(int64_t size) const {
-    Shape shape = *this;
-    shape[-1] = size;
-    return shape;
-  }
-
-  bool operator==(const Shape& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
-  bool operator!=(const Shape& other) const { return !(*this == other); }
-
- private:
-  int ndim_ = 0;
-  int64_t sizes_[kMaxDims] = {};
-};
-
-std::string to_string(const Shape& shape);
-
 inline constexpr int kCpu = -1;
+inline constexpr int kMeta = -2;  // torch's device without memory, which passes for a GPU
 
 struct TensorView {
   const char* name = "";  // the argument's name, for error messages
   void* data = nullptr;   // aligned to one element; may be null when there are no elements
   DType dtype = DType::kOther;
-  int device = kCpu;  // a CUDA ordinal, or kCpu
+  int device = kCpu;  // a CUDA ordinal, kCpu or kMeta
   Shape shape;
   Shape strides;  // in elements; may be zero
+
+  // While a call is traced or recorded, `data` is a made-up address. It serves checks of alignment and overlap, but
+  // even a CPU tensor cannot be read.
+  bool has_values = true;
+  const Formula* const* formulas = nullptr;  // one for each dimension, while tracing
+
+  // Output shapes are made of these two. Checks and plans use `shape`.
+  Size size(int dim) const { return {shape[dim], formulas ? formulas[dim < 0 ? dim + ndim() : dim] : nullptr}; }
+  Sizes sizes() const;
 
   int ndim() const { return shape.ndim(); }
   int64_t numel() const { return shape.numel(); }
@@ -92,10 +54,22 @@ struct TensorView {
   bool may_overlap_itself() const;
 };
 
+using Tensors = std::span<const TensorView>;
+
+// The types of arguments that the operator writes to. Autograd and torch.compile are told of them.
+struct Written : TensorView {};
+struct WrittenTensors : Tensors {};
+
+// The type of an argument that may also be on the CPU when the others are on a GPU.
+struct OnEitherDevice : TensorView {};
+
+// A row-major view of memory.
+TensorView contiguous_view(void* data, const Shape& shape, DType dtype, int device);
+
 // False only if the two share no byte. Column slices of one matrix are told apart.
 bool may_overlap(const TensorView& a, const TensorView& b);
 
-// "cpu" or "cuda:N".
+// "cpu", "cuda:N" or "meta".
 std::string device_name(int device);
 
 }  // namespace kernel_grid

@@ -1,1 +1,7 @@
-"""Python code that every wheel carries a private copy of, as its ``_runtime`` subpackage."""
+"""The Python half of the operator runtime. Every wheel carries its own copy, as its ``_runtime`` subpackage."""
+
+from .frameworks import Tensor
+from .gradient import Gradient, SavedCall
+from .operator import Library, Operator
+
+__all__ = ["Gradient", "Library", "Operator", "SavedCall", "Tensor"]

@@ -20,6 +20,17 @@ def framework_of(tensor: Tensor, name: str) -> ModuleType:
     raise TypeError(f"{name} must be a torch or Paddle tensor, got {type(tensor).__name__}")
 
 
+def torch_is_intercepting(torch: Any) -> bool:
+    """Whether a tracer, a dispatch mode, a functorch transform or forward-mode autograd wants to see every call."""
+    return bool(
+        torch.compiler.is_dynamo_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad._current_level >= 0
+    )
+
+
 def needs_dispatcher(tensor: Tensor, differentiable: bool = True) -> bool:
     """Whether a call on ``tensor`` must go through ``torch.ops`` instead of straight to the binding.
 
