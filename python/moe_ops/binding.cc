@@ -1,144 +1,37 @@
-// moe_ops._native, in CPython's limited API. Arguments are positional, and errors use their public names.
-#include "python/moe_ops/call.h"
+// moe_ops._native. Errors name the arguments as the public functions do.
+#include "kernels/moe/quantize/op.h"
+#include "kernels/moe/rotary/op.h"
+#include "kernels/moe/router/op.h"
+#include "kernels/moe/swiglu/op.h"
+#include "kernels/moe/unzip/op.h"
+#include "kernels/moe/zip/op.h"
+#include "python/runtime/module.h"
 
-namespace kernel_grid::python {
-namespace {
+using namespace kernel_grid::moe;
 
-using Arguments = PyObject* const*;
-
-std::optional<int64_t> to_chunk_rows(PyObject* object) {
-  return object == Py_None ? std::nullopt : std::optional(to_int(object, "subbatch_rows"));
-}
-
-std::vector<int64_t> to_counts(PyObject* object) { return to_ints(object, "tokens_per_expert"); }
-
-// Each function reads its leading tensor in a statement of its own, so that the others are compared with that one.
-
-void swiglu_scale(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::swiglu_scale(call, x, call.tensor(args[1], "scale"));
-}
-
-void swiglu_scale_backward(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::swiglu_backward(call, x, &call.tensor(args[1], "scale"), call.tensor(args[2], "g"));
-}
-
-void swiglu_backward(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::swiglu_backward(call, x, nullptr, call.tensor(args[1], "g"));
-}
-
-void swiglu_quantize(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::swiglu_quantize(call, x, call.optional_tensor(args[1], "prob"),
-                       {to_bool(args[2], "using_pow2_scaling"), to_bool(args[3], "use_ue8m0")});
-}
-
-void transpose_split_quantize(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::transpose_split_quantize(call, x, call.optional_tensor(args[1], "input_scales"),
-                                call.destinations(args[2], "outs"), call.destinations(args[3], "scales"),
-                                to_counts(args[4]), {to_bool(args[5], "pow_2_scales"), to_bool(args[6], "use_ue8m0")});
-}
-
-void stack_quantize(MoeCall& call, Arguments args) {
-  moe::stack_quantize(call, call.nonempty_tensors(args[0], "X"), to_bool(args[1], "transpose"),
-                      {to_bool(args[2], "using_pow2_scaling"), to_bool(args[3], "using_ue8m0_scale")},
-                      to_bool(args[4], "output_scale_transpose"));
-}
-
-void unzip(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "X");
-  moe::unzip(call, x, call.optional_tensor(args[1], "Xscale"), call.tensor(args[2], "ids"),
-             call.tensor(args[3], "probs"), to_int(args[4], "num_experts"), to_counts(args[5]),
-             to_int(args[6], "padding_multiplex"), to_bool(args[7], "fill_output"));
-}
-
-void unzip_gather(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::unzip_gather(call, x, call.optional_tensor(args[1], "x_scale"), call.tensor(args[2], "rowmap"),
-                    to_int(args[3], "expert_id"), to_counts(args[4]), to_int(args[5], "padding_multiplex"));
-}
-
-void unzip_slice(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::unzip_slice(call, x, call.tensor(args[1], "rowmap"), to_int(args[2], "num_experts"),
-                   to_int(args[3], "total_unzipped_rows"), to_int(args[4], "start_idx"), to_int(args[5], "end_idx"));
-}
-
-void zip_add(MoeCall& call, Arguments args) {
-  const std::vector<TensorView> acc = call.destinations(args[0], "acc");
-  require(!acc.empty(), "acc must hold at least one tensor, got none");
-  moe::zip_add(call, acc, call.tensor(args[1], "rows"), call.tensor(args[2], "idx"), to_int(args[3], "zipped_rows"),
-               to_chunk_rows(args[4]));
-}
-
-void zip_prob(MoeCall& call, Arguments args) {
-  const std::vector<TensorView> probs = call.nonempty_tensors(args[0], "probs");
-  moe::zip_prob(call, probs, call.tensor(args[1], "rowmap"), call.tensor(args[2], "ids"), to_chunk_rows(args[3]));
-}
-
-void merge_cast(MoeCall& call, Arguments args) {
-  const std::vector<TensorView> chunks = call.nonempty_tensors(args[0], "x");
-  moe::merge_cast(call, chunks, call.dtype(args[1], "dtype"));
-}
-
-void router_metadata(MoeCall& call, Arguments args) {
-  const Tensor& ids = call.tensor(args[0], "ids");
-  moe::router_metadata(call, ids, call.tensor(args[1], "expert_cumsum"), to_int(args[2], "K"));
-}
-
-void count_cumsum(MoeCall& call, Arguments args) {
-  moe::count_cumsum(call, call.tensor(args[0], "x"), to_int(args[1], "E"), to_bool(args[2], "do_cumsum"));
-}
-
-void filter_scores(MoeCall& call, Arguments args) {
-  const Tensor& probs = call.tensor(args[0], "probs");
-  moe::filter_scores(call, probs, call.tensor(args[1], "ids"));
-}
-
-void filter_scores_backward(MoeCall& call, Arguments args) {
-  const Tensor& ids = call.tensor(args[0], "ids");
-  moe::filter_scores_backward(call, ids, call.tensor(args[1], "g"));
-}
-
-void rotary(MoeCall& call, Arguments args) {
-  const Tensor& x = call.tensor(args[0], "x");
-  moe::rotary(call, x, call.tensor(args[1], "freqs"), to_bool(args[2], "inverse"));
-}
-
-template <void (*Operator)(MoeCall&, Arguments)>
-Object as_call(Arguments args) {
-  MoeCall call;
-  Operator(call, args);
-  return call.finish();
-}
-
-PyMethodDef methods[] = {
-    method<as_call<swiglu_scale>, 2>("swiglu_scale"),
-    method<as_call<swiglu_scale_backward>, 3>("swiglu_scale_backward"),
-    method<as_call<swiglu_backward>, 2>("swiglu_backward"),
-    method<as_call<swiglu_quantize>, 4>("swiglu_quantize"),
-    method<as_call<transpose_split_quantize>, 7>("transpose_split_quantize"),
-    method<as_call<stack_quantize>, 5>("stack_quantize"),
-    method<as_call<unzip>, 8>("unzip"),
-    method<as_call<unzip_gather>, 6>("unzip_gather"),
-    method<as_call<unzip_slice>, 6>("unzip_slice"),
-    method<as_call<zip_add>, 5>("zip_add"),
-    method<as_call<zip_prob>, 4>("zip_prob"),
-    method<as_call<merge_cast>, 2>("merge_cast"),
-    method<as_call<router_metadata>, 3>("router_metadata"),
-    method<as_call<count_cumsum>, 3>("count_cumsum"),
-    method<as_call<filter_scores>, 2>("filter_scores"),
-    method<as_call<filter_scores_backward>, 2>("filter_scores_backward"),
-    method<as_call<rotary>, 3>("rotary"),
-    {},
-};
-
-PyModuleDef module = {PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods};
-
-}  // namespace
-}  // namespace kernel_grid::python
-
-PyMODINIT_FUNC PyInit__native() { return PyModuleDef_Init(&kernel_grid::python::module); }
+// clang-format off
+KERNEL_GRID_MODULE(_native,
+    bind<swiglu_scale, "swiglu_scale(x, scale) -> y">(),
+    bind<swiglu_backward, "swiglu_backward(x, scale, g) -> (dx, dscale)">(),
+    bind<swiglu_quantize, "swiglu_quantize(x, prob, using_pow2_scaling, use_ue8m0) -> (codes, scales)">(),
+    bind<quantize_rows, "quantize_rows(x, using_pow2_scaling, use_ue8m0) -> (codes, scales)">(),
+    bind<transpose_split_quantize,
+         "transpose_split_quantize(x, input_scales, outs, scales, tokens_per_expert, pow_2_scales, use_ue8m0)">(),
+    bind<stack_quantize,
+         "stack_quantize(X, transpose, using_pow2_scaling, using_ue8m0_scale, output_scale_transpose)"
+         " -> (codes, scales)">(),
+    bind<unzip,
+         "unzip(X, Xscale, ids, probs, num_experts, tokens_per_expert, padding_multiplex, fill_output)"
+         " -> (X_out, rowmap, probs_out, scale_out)">(),
+    bind<unzip_gather,
+         "unzip_gather(x, x_scale, rowmap, expert_id, tokens_per_expert, padding_multiplex) -> (x_e, scale_e, idx)">(),
+    bind<unzip_slice, "unzip_slice(x, rowmap, num_experts, total_unzipped_rows, start_idx, end_idx) -> idx">(),
+    bind<zip_add, "zip_add(acc, rows, idx, zipped_rows, subbatch_rows)">(),
+    bind<zip_prob, "zip_prob(probs, rowmap, ids, subbatch_rows) -> zipped">(),
+    bind<merge_cast, "merge_cast(x, dtype) -> merged">(),
+    bind<router_metadata, "router_metadata(ids, expert_cumsum, K) -> (offsets, tokens, order, inverse, starts)">(),
+    bind<count_cumsum, "count_cumsum(x, E, do_cumsum) -> (counts, sums)">(),
+    bind<filter_scores, "filter_scores(probs, ids) -> kept">(),
+    bind<filter_scores_backward, "filter_scores_backward(ids, g) -> spread">(),
+    bind<rotary, "rotary(x, freqs, inverse) -> y">())
+// clang-format on

@@ -5,6 +5,12 @@
 
 namespace kernel_grid::rope {
 
+void rotate(Caller& caller, const Args& args, DType dtype) {
+  if (args.batch == 0 || args.length == 0 || args.heads == 0 || args.pairs == 0) return;
+  const auto has_dtype = [&](const rope_grid::Row& row) { return row.Element == to_string(dtype); };
+  caller.launch_best("rope", rope_grid::entries(), has_dtype, args);
+}
+
 void rotate(const Args& args, DType dtype, int device, void* stream) {
   if (args.batch == 0 || args.length == 0 || args.heads == 0 || args.pairs == 0) return;
   const auto has_dtype = [&](const rope_grid::Row& row) { return row.Element == to_string(dtype); };

@@ -10,6 +10,7 @@ from ._quantize import (
     fuse_stack_transpose_fp8_quant,
     fuse_transpose_split_fp8_quant,
     fuse_weighted_swiglu_fp8_quant,
+    quantize_fp8,
 )
 from ._rotary import fused_apply_rotary_pos_emb_vision
 from ._router import count_cumsum, filter_scores, filter_scores_grad, router_metadata
@@ -37,6 +38,7 @@ __all__ = [
     "fused_swiglu_scale",
     "fused_swiglu_scale_bwd",
     "merge_subbatch_cast",
+    "quantize_fp8",
     "router_metadata",
     "tokens_unzip_gather",
     "tokens_unzip_slice",

@@ -6,8 +6,28 @@ bytes, those of four consecutive blocks in one int32.
 
 from collections.abc import Sequence
 
-from ._dispatch import call
-from ._runtime.frameworks import Tensor
+from ._library import library
+from ._runtime import Tensor
+
+_swiglu_quantize = library.operator("swiglu_quantize")
+_quantize_rows = library.operator("quantize_rows")
+_transpose_split_quantize = library.operator("transpose_split_quantize", overwrites_history=True)
+_stack_quantize = library.operator("stack_quantize")
+
+
+def quantize_fp8(x: Tensor, using_pow2_scaling: bool = False, use_ue8m0: bool = False) -> tuple[Tensor, Tensor]:
+    """Quantize the rows of ``x`` in 1 x 128 blocks, of which the last may be short.
+
+    Args:
+        x: Float, ``[R, H]``.
+        using_pow2_scaling: Makes every scale a power of two.
+        use_ue8m0: Packs the scales. H must be a multiple of 512.
+
+    Returns:
+        Codes and scales, as ``fuse_weighted_swiglu_fp8_quant`` gives them.
+    """
+    codes, scales = _quantize_rows.detached(x, using_pow2_scaling, use_ue8m0)
+    return codes, scales.T if use_ue8m0 else scales
 
 
 def fuse_weighted_swiglu_fp8_quant(
@@ -23,9 +43,9 @@ def fuse_weighted_swiglu_fp8_quant(
 
     Returns:
         FP8 codes ``[R, H]``, and float32 scales ``[R, ceil(H / 128)]``. UE8M0 scales are a column-major int32
-        ``[R rounded up to 4, H / 512]``.
+        ``[R rounded up to 4, H / 512]``; DeepGEMM takes ``scales[:R]``.
     """
-    codes, scales = call("swiglu_quantize", x, prob, using_pow2_scaling, use_ue8m0)
+    codes, scales = _swiglu_quantize.detached(x, prob, using_pow2_scaling, use_ue8m0)
     return codes, scales.T if use_ue8m0 else scales
 
 
@@ -49,7 +69,7 @@ def fuse_transpose_split_fp8_quant(
         pow_2_scales: Makes every scale a power of two.
         use_ue8m0: Packs the scales.
     """
-    call("transpose_split_quantize", x, input_scales, outs, scales, tokens_per_expert, pow_2_scales, use_ue8m0)
+    _transpose_split_quantize.detached(x, input_scales, outs, scales, tokens_per_expert, pow_2_scales, use_ue8m0)
 
 
 def fuse_stack_fp8_quant(
@@ -69,7 +89,7 @@ def fuse_stack_fp8_quant(
     Returns:
         FP8 codes ``[R, C]``, and float32 scales ``[R / 128, C / 128]`` or UE8M0 scales ``[R, C / 512]``.
     """
-    return call("stack_quantize", X, False, using_pow2_scaling, using_ue8m0_scale, output_scale_transpose)
+    return _stack_quantize.detached(X, False, using_pow2_scaling, using_ue8m0_scale, output_scale_transpose)
 
 
 def fuse_stack_transpose_fp8_quant(
@@ -79,4 +99,4 @@ def fuse_stack_transpose_fp8_quant(
     output_scale_transpose: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """``fuse_stack_fp8_quant`` of the transposed matrices, without making them."""
-    return call("stack_quantize", X, True, using_pow2_scaling, using_ue8m0_scale, output_scale_transpose)
+    return _stack_quantize.detached(X, True, using_pow2_scaling, using_ue8m0_scale, output_scale_transpose)

@@ -1,7 +1,14 @@
 """Rotary position embedding for vision towers."""
 
-from ._dispatch import call_with_gradient
-from ._runtime.frameworks import Tensor
+from ._library import library
+from ._runtime import Gradient, Operator, SavedCall, Tensor
+
+
+def _backward(call: SavedCall, g: Tensor) -> dict[str, Tensor]:
+    return {"x": _rotary(g, call.freqs, not call.inverse)}
+
+
+_rotary: Operator = library.operator("rotary", Gradient(_backward, saved=["freqs"]))
 
 
 def fused_apply_rotary_pos_emb_vision(x: Tensor, freqs: Tensor) -> Tensor:
@@ -13,4 +20,4 @@ def fused_apply_rotary_pos_emb_vision(x: Tensor, freqs: Tensor) -> Tensor:
         x: Float, ``[S, heads, D]`` or ``[B, S, heads, D]``.
         freqs: Float, ``[S, D / 2]``: the angles.
     """
-    return call_with_gradient("rotary", x, freqs, False)
+    return _rotary(x, freqs, False)

@@ -1,7 +1,17 @@
 """Counts and orders of a router's expert ids, which are int32 or int64. These need a GPU."""
 
-from ._dispatch import call, call_with_gradient
-from ._runtime.frameworks import Tensor
+from ._library import library
+from ._runtime import Gradient, SavedCall, Tensor
+
+
+def _spread(call: SavedCall, g: Tensor) -> dict[str, Tensor]:
+    return {"probs": _filter_scores_backward(call.ids, g)}
+
+
+_router_metadata = library.operator("router_metadata", capturable=False)
+_count_cumsum = library.operator("count_cumsum")
+_filter_scores = library.operator("filter_scores", Gradient(_spread, saved=["ids"]), capturable=False)
+_filter_scores_backward = library.operator("filter_scores_backward")
 
 
 def router_metadata(ids: Tensor, expert_cumsum: Tensor, K: int) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
@@ -16,7 +26,7 @@ def router_metadata(ids: Tensor, expert_cumsum: Tensor, K: int) -> tuple[Tensor,
         ``expert_cumsum`` after a leading 0; then, as int32: the token of each sorted pair ``[V]``; the position of each
         sorted pair in the list ``[V]``; the inverse of that ``[V]``; and where each token's pairs start ``[T + 1]``.
     """
-    return call("router_metadata", ids, expert_cumsum, K)
+    return _router_metadata.detached(ids, expert_cumsum, K)
 
 
 def count_cumsum(x: Tensor, E: int, do_cumsum: bool = True) -> tuple[Tensor, Tensor]:
@@ -24,14 +34,14 @@ def count_cumsum(x: Tensor, E: int, do_cumsum: bool = True) -> tuple[Tensor, Ten
 
     Other ids are ignored. Without ``do_cumsum`` the running sum is empty.
     """
-    return call("count_cumsum", x, E, do_cumsum)
+    return _count_cumsum.detached(x, E, do_cumsum)
 
 
 def filter_scores(probs: Tensor, ids: Tensor) -> Tensor:
     """Return ``probs[ids != -1]``, for float ``probs``. Differentiable in ``probs``. Waits for the GPU."""
-    return call_with_gradient("filter_scores", probs, ids)
+    return _filter_scores(probs, ids)
 
 
 def filter_scores_grad(ids: Tensor, g: Tensor) -> Tensor:
     """Return zeros shaped like ``ids``, with the 1-D ``g`` in the places where ``ids != -1``."""
-    return call("filter_scores_backward", ids, g)
+    return _filter_scores_backward.detached(ids, g)

@@ -1,7 +1,16 @@
 """SwiGLU and its gradients. The last dimension of ``x`` holds H gates ``a`` and then H values ``b``."""
 
-from ._dispatch import call, call_with_gradient
-from ._runtime.frameworks import Tensor
+from ._library import library
+from ._runtime import Gradient, SavedCall, Tensor
+
+
+def _backward(call: SavedCall, g: Tensor) -> dict[str, Tensor]:
+    dx, dscale = _swiglu_backward(call.x, call.scale, g)
+    return {"x": dx, "scale": dscale}
+
+
+_swiglu_scale = library.operator("swiglu_scale", Gradient(_backward, saved=["x", "scale"]))
+_swiglu_backward = library.operator("swiglu_backward")
 
 
 def fused_swiglu_scale(x: Tensor, scale: Tensor) -> Tensor:
@@ -14,7 +23,7 @@ def fused_swiglu_scale(x: Tensor, scale: Tensor) -> Tensor:
     Returns:
         ``[..., H]`` in the dtype of ``x``.
     """
-    return call_with_gradient("swiglu_scale", x, scale)
+    return _swiglu_scale(x, scale)
 
 
 def fused_swiglu_scale_bwd(x: Tensor, scale: Tensor, g: Tensor) -> tuple[Tensor, Tensor]:
@@ -22,9 +31,11 @@ def fused_swiglu_scale_bwd(x: Tensor, scale: Tensor, g: Tensor) -> tuple[Tensor,
 
     ``g`` is ``[..., H]`` in the dtype of ``x``. Each gradient has the shape and dtype of its argument.
     """
-    return call("swiglu_scale_backward", x, scale, g)
+    if scale is None:
+        raise TypeError("scale must be a torch or Paddle tensor, got NoneType")
+    return _swiglu_backward.detached(x, scale, g)
 
 
 def fused_swiglu_bwd(g: Tensor, x: Tensor) -> Tensor:
     """Return the gradient of ``silu(a) * b``, shaped like ``x``. ``g`` is ``[..., H]`` in the dtype of ``x``."""
-    return call("swiglu_backward", x, g)
+    return _swiglu_backward.detached(x, None, g)[0]

@@ -6,8 +6,12 @@ A rowmap is int32 ``[T, E]``: each token's row for each expert, or -1.
 
 from collections.abc import Sequence
 
-from ._dispatch import call
-from ._runtime.frameworks import Tensor
+from ._library import library
+from ._runtime import Tensor
+
+_unzip = library.operator("unzip")
+_unzip_gather = library.operator("unzip_gather")
+_unzip_slice = library.operator("unzip_slice")
 
 
 def tokens_unzip_stable(
@@ -37,7 +41,7 @@ def tokens_unzip_stable(
     Returns:
         ``(X_out, rowmap, probs_out, scale_out)``. Without ``Xscale``, ``scale_out`` has no rows.
     """
-    return call("unzip", X, Xscale, ids, probs, num_experts, tokens_per_expert, padding_multiplex, fill_output)
+    return _unzip.detached(X, Xscale, ids, probs, num_experts, tokens_per_expert, padding_multiplex, fill_output)
 
 
 def tokens_unzip_gather(
@@ -53,7 +57,7 @@ def tokens_unzip_gather(
     ``rowmap`` comes from that operator, with the same counts and padding. ``idx`` is int64 and is not padded. Without
     ``x_scale``, ``scale_e`` has no rows.
     """
-    return call("unzip_gather", x, x_scale, rowmap, expert_id, tokens_per_expert, padding_multiplex)
+    return _unzip_gather.detached(x, x_scale, rowmap, expert_id, tokens_per_expert, padding_multiplex)
 
 
 def tokens_unzip_slice(
@@ -63,4 +67,4 @@ def tokens_unzip_slice(
 
     Row ``start_idx`` comes first. ``x`` only supplies the number of tokens.
     """
-    return call("unzip_slice", x, rowmap, num_experts, total_unzipped_rows, start_idx, end_idx)
+    return _unzip_slice.detached(x, rowmap, num_experts, total_unzipped_rows, start_idx, end_idx)

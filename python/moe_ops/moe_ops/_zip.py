@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ._dispatch import call, check_writable
-from ._runtime.frameworks import Tensor
+from ._library import library
+from ._runtime import Tensor
+
+_zip_add = library.operator("zip_add")
+_zip_prob = library.operator("zip_prob")
+_merge_cast = library.operator("merge_cast")
 
 
 def _add(acc: Sequence[Tensor], rows: Tensor, idx: Tensor, zipped_rows: int, chunk_rows: int | None) -> list[Tensor]:
-    check_writable(acc, "acc")
     # If acc has no rows, this only checks the arguments.
-    call("zip_add", acc, rows, idx, zipped_rows, chunk_rows)
+    _zip_add.detached(acc, rows, idx, zipped_rows, chunk_rows)
     if any(chunk.shape[0] > 0 for chunk in acc):
         return list(acc)
     if chunk_rows is None or zipped_rows == 0:
@@ -18,7 +21,7 @@ def _add(acc: Sequence[Tensor], rows: Tensor, idx: Tensor, zipped_rows: int, chu
     else:
         heights = [min(chunk_rows, zipped_rows - first) for first in range(0, zipped_rows, chunk_rows)]
     zeros = [acc[0].new_zeros((height, rows.shape[1])) for height in heights]
-    call("zip_add", zeros, rows, idx, zipped_rows, chunk_rows)
+    _zip_add.detached(zeros, rows, idx, zipped_rows, chunk_rows)
     return zeros
 
 
@@ -46,14 +49,14 @@ def tokens_zip_prob(probs: Sequence[Tensor], rowmap: Tensor, ids: Tensor) -> Ten
 
     ``probs`` holds one padded 1-D float tensor per expert.
     """
-    return call("zip_prob", probs, rowmap, ids, None)
+    return _zip_prob.detached(probs, rowmap, ids, None)
 
 
 def tokens_zip_prob_seq_subbatch(probs: Sequence[Tensor], rowmap: Tensor, ids: Tensor, subbatch_rows: int) -> Tensor:
     """``tokens_zip_prob`` with ``probs`` in chunks of ``subbatch_rows`` values, of which the last may be shorter."""
-    return call("zip_prob", probs, rowmap, ids, subbatch_rows)
+    return _zip_prob.detached(probs, rowmap, ids, subbatch_rows)
 
 
 def merge_subbatch_cast(x: Sequence[Tensor], dtype: Any) -> Tensor:
     """Concatenate float tensors along their first dimension, as the float type ``dtype`` of their framework."""
-    return call("merge_cast", x, dtype)
+    return _merge_cast.detached(x, dtype)

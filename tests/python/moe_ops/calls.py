@@ -46,6 +46,7 @@ def arguments(name, device, seed=0):
         "fused_swiglu_scale": (x, scale),
         "fused_swiglu_scale_bwd": (x, scale, g),
         "merge_subbatch_cast": ([g, floats(5, 512)], torch.float32),
+        "quantize_fp8": (x[:23], False, True),
         "router_metadata": (ids, torch.tensor(counts, device=device).cumsum(0), 2),
         "tokens_unzip_gather": (g, None, rowmap, 1, counts, 8),
         "tokens_unzip_slice": (g, rowmap, 3, sum(lengths), 4, 20),

@@ -80,10 +80,8 @@ def test_traced_shapes_are_the_real_ones(name, device):
 
 
 def test_opcheck():
-    from moe_ops import _torch_ops
-
     x, scale = (tensor.requires_grad_() for tensor in arguments("fused_swiglu_scale", "cpu").values())
-    assert set(torch.library.opcheck(_torch_ops.swiglu_scale, (x, scale)).values()) == {"SUCCESS"}
+    assert set(torch.library.opcheck(torch.ops.moe_ops.swiglu_scale.default, (x, scale)).values()) == {"SUCCESS"}
 
 
 @requires_gpu
