@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "kernels/grouped_gemm/gmm/group_sizes.h"
 #include "kernels/runtime/host/gpus.h"
 
 namespace kernel_grid::grouped_gemm {
@@ -13,6 +14,9 @@ constexpr int kTransposed = 1;         // CUBLAS_OP_T
 constexpr int kComputeFloat32 = 68;    // CUBLAS_COMPUTE_32F
 constexpr int kDefaultAlgorithm = -1;  // CUBLAS_GEMM_DEFAULT
 constexpr int kRoundOnce = 16;         // CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+
+// What NVIDIA recommends for Hopper, which is enough for earlier GPUs too.
+constexpr size_t kWorkspaceBytes = size_t{32} << 20;
 
 void check(const Cublas& cublas, int status, const char* action) {
   if (status != 0) fail<RuntimeError>("cuBLAS error while ", action, ": ", cublas.status_text(status));
@@ -54,10 +58,9 @@ struct Operand {
   int operation;
 };
 
-}  // namespace
-
-void multiply_with_cublas(const Cublas& cublas, const GmmProblem& problem, std::span<const int32_t> sizes,
-                          std::span<std::byte> workspace, int device, cudaStream_t stream) {
+// The sizes are valid: none is negative, and they sum to at most the number of rows.
+void multiply_groups(const Cublas& cublas, const GmmProblem& problem, std::span<const int32_t> sizes,
+                     std::span<std::byte> workspace, int device, cudaStream_t stream) {
   const BorrowedHandle handle(cublas, device);
   // In this order: a new stream resets the workspace.
   check(cublas, cublas.set_stream(handle.get(), stream), "setting the stream");
@@ -101,6 +104,20 @@ void multiply_with_cublas(const Cublas& cublas, const GmmProblem& problem, std::
     unowned_rows -= size;
   }
   if (problem.transpose != Transpose::kA) clear(unowned_rows * c_columns);
+}
+
+}  // namespace
+
+void multiply_with_cublas(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
+  const TensorView sizes = batch_sizes.on_gpu() ? caller.contiguous(batch_sizes) : batch_sizes;
+  auto* const workspace = static_cast<std::byte*>(caller.new_workspace(kWorkspaceBytes));
+  const int device = caller.device();
+  caller.run_on_gpu("cuBLAS", [&](Stream stream) {
+    const Cublas cublas = load_cublas();
+    multiply_groups(cublas, problem, sizes_on_host(sizes, problem.matrices.rows, stream), {workspace, kWorkspaceBytes},
+                    device, stream);
+    return cudaSuccess;
+  });
 }
 
 }  // namespace kernel_grid::grouped_gemm

@@ -1,11 +1,9 @@
-// The grouped GEMM as one cuBLAS call per group. Nothing links cuBLAS or includes its headers: the caller finds its
-// functions at run time.
+// The grouped GEMM as one cuBLAS call per group. Nothing links cuBLAS or includes its headers: the binding finds its
+// functions at run time. They are the same in cuBLAS 12 and 13.
 #pragma once
 
 #include <cuda_runtime_api.h>
 #include <library_types.h>
-
-#include <span>
 
 #include "kernels/grouped_gemm/gmm/plan.h"
 
@@ -25,8 +23,10 @@ struct Cublas {
   const char* (*status_text)(int status);
 };
 
-// `device` is current. The sizes are valid: none is negative, and they sum to at most the number of rows.
-void multiply_with_cublas(const Cublas& cublas, const GmmProblem& problem, std::span<const int32_t> sizes,
-                          std::span<std::byte> workspace, int device, cudaStream_t stream);
+// The binding sets this. It throws if cuBLAS cannot be had.
+inline Cublas (*load_cublas)() = nullptr;
+
+// It waits for the GPU if `batch_sizes` is there.
+void multiply_with_cublas(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes);
 
 }  // namespace kernel_grid::grouped_gemm

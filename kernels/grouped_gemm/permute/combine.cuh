@@ -30,8 +30,8 @@ __global__ void __launch_bounds__(routing::kRowBlockThreads) combine_kernel(cons
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
         present[i] = rows[i] >= 0 && rows[i] < permuted_rows;
-        values[i] =
-            load_floats<N>(static_cast<const Element*>(args.permuted) + (present[i] ? rows[i] : 0) * width + column);
+        values[i] = load_row_packet<N>(static_cast<const Element*>(args.permuted) + (present[i] ? rows[i] : 0) * width +
+                                       column);
       }
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(routing::kRowBlockThreads) combine_kernel(cons
         for (int j = 0; j < N; ++j) sum[j] = present[i] ? sum[j] + weight * values[i][j] : sum[j];
       }
     }
-    store_floats(static_cast<Element*>(args.tokens) + token * width + column, sum);
+    store_row_packet(static_cast<Element*>(args.tokens) + token * width + column, sum);
   }
 }
 

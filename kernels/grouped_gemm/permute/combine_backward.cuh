@@ -35,8 +35,8 @@ __global__ void __launch_bounds__(32 * Config::warps) combine_backward_kernel(co
       for (int i = 0; i < kBatch; ++i) {
         // Past the end, load the first packet again: a branch here would keep the loads from overlapping.
         const int64_t column = first + i * kStride < width ? first + i * kStride : first;
-        gradients[i] = load_floats<N>(gradient + column);
-        inputs[i] = load_floats<N>(input + column);
+        gradients[i] = load_row_packet<N>(gradient + column);
+        inputs[i] = load_row_packet<N>(input + column);
       }
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(32 * Config::warps) combine_backward_kernel(co
           gradients[i][j] *= weight;
         }
         if (inside && args.permuted_gradient) {
-          store_floats(static_cast<Element*>(args.permuted_gradient) + row * width + column, gradients[i]);
+          store_row_packet(static_cast<Element*>(args.permuted_gradient) + row * width + column, gradients[i]);
         }
       }
     }
@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(32 * Config::warps) zero_unwritten_kernel(cons
   if (row >= args.routing.permuted_rows || args.written[row]) return;
   auto* gradient = static_cast<typename Config::Element*>(args.permuted_gradient) + row * width;
   for (int64_t column = threadIdx.x * N; column < width; column += 32 * N) {
-    store_floats(gradient + column, Packet<float, N>{});
+    store_row_packet(gradient + column, Packet<float, N>{});
   }
 }
 

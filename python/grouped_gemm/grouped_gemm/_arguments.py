@@ -5,18 +5,11 @@ import warnings
 import torch
 from torch import Tensor
 
-from ._runtime import frameworks
-
 
 def check_tensors(**tensors: object) -> None:
     for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a torch tensor, got {type(tensor).__name__}")
-
-
-def needs_dispatcher(*tensors: Tensor | None, differentiable: bool = True) -> bool:
-    """Whether a call on these tensors must go through ``torch.ops``."""
-    return any(frameworks.needs_dispatcher(tensor, differentiable) for tensor in tensors)
 
 
 def contiguous(tensor: Tensor, name: str) -> Tensor:

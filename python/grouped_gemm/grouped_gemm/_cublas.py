@@ -4,9 +4,10 @@ import ctypes
 import threading
 from typing import NamedTuple
 
-_MAJOR_VERSION = 13
-_INSTALL = f"pip install 'nvidia-cublas=={_MAJOR_VERSION}.*'"
-_NEED = f"gmm needs cuBLAS {_MAJOR_VERSION} for this GPU or these operands"
+# The functions that the binding calls are the same in both, and torch brings one or the other.
+_MAJOR_VERSIONS = (12, 13)
+_INSTALL = "pip install 'nvidia-cublas==13.*' (or nvidia-cublas-cu12, for a driver older than 580)"
+_NEED = "gmm needs cuBLAS 12 or 13 for this GPU or these operands"
 
 
 class Functions(NamedTuple):
@@ -67,9 +68,9 @@ def _bind(path: str) -> Functions:
     major = ctypes.c_int()
     get_property = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)(address("cublasGetProperty"))
     get_property(0, ctypes.byref(major))  # 0 is MAJOR_VERSION
-    if major.value != _MAJOR_VERSION:
+    if major.value not in _MAJOR_VERSIONS:
         raise RuntimeError(
             f"{_NEED}, but found cuBLAS {major.value} at {path}. Install it with {_INSTALL}. A copy that is already "
-            f"loaded wins, so torch too must be a build for CUDA {_MAJOR_VERSION}."
+            "loaded wins, so torch too must be a build for CUDA 12 or 13."
         )
     return Functions(**{field: address(symbol) for field, symbol in _SYMBOLS.items()})

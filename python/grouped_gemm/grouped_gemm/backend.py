@@ -2,10 +2,13 @@
 
 from torch import Tensor
 
-from . import _cublas, _native, _torch_ops
-from ._arguments import check_tensors, needs_dispatcher
+from . import _gmm
+from ._arguments import check_tensors
+from ._library import library
 
 __all__ = ["gmm", "sinkhorn"]
+
+_sinkhorn = library.operator("sinkhorn", overwrites_history=True)
 
 
 def gmm(
@@ -22,17 +25,14 @@ def gmm(
     over the rows of group ``e``: zero for an empty group. ``trans_a`` and ``trans_b`` exclude each other.
     """
     check_tensors(a=a, b=b, batch_sizes=batch_sizes)
-    if not needs_dispatcher(a, b, batch_sizes, c, differentiable=False):
-        return _native.gmm(a, b, batch_sizes, trans_a, trans_b, c, _cublas.load)
-    if c is None:
-        return _torch_ops.gmm(a.detach(), b.detach(), batch_sizes, trans_a, trans_b)
-    check_tensors(c=c)
-    _torch_ops.gmm_into(a.detach(), b.detach(), batch_sizes, trans_a, trans_b, c.detach())
-    return c
+    product = _gmm.gmm.detached(a, b, batch_sizes, trans_a, trans_b, c)
+    return product if c is None else c
 
 
 def sinkhorn(cost: Tensor, tol: float = 1e-4, *, max_iters: int = 1000) -> Tensor:
     """Overwrite ``cost`` with the Sinkhorn normalization of ``exp(cost)``, and return it.
+
+    It has no derivative: a backward pass that reaches the result raises.
 
     Args:
         cost: [R, C], float32, contiguous. In the result, columns sum to 1/C and rows to about 1/R.
@@ -40,8 +40,5 @@ def sinkhorn(cost: Tensor, tol: float = 1e-4, *, max_iters: int = 1000) -> Tenso
         max_iters: Stop after this many passes at the latest.
     """
     check_tensors(cost=cost)
-    if needs_dispatcher(cost, differentiable=False):
-        _torch_ops.sinkhorn_(cost.detach(), tol, max_iters)
-    else:
-        _native.sinkhorn_(cost, tol, max_iters)
+    _sinkhorn(cost, tol, max_iters)
     return cost

@@ -1,9 +1,10 @@
 """The operators of a mixture-of-experts layer, with autograd. T is tokens, E experts and K experts per token."""
 
+import torch
 from torch import Tensor
 
-from . import _cublas, _native, _torch_ops
-from ._arguments import check_tensors, contiguous, int32, needs_dispatcher
+from . import _gmm, _permute
+from ._arguments import check_tensors, contiguous, int32
 from .backend import sinkhorn as sinkhorn_kernel
 
 __all__ = ["gmm", "permute", "sinkhorn_kernel", "unpermute"]
@@ -11,6 +12,8 @@ __all__ = ["gmm", "permute", "sinkhorn_kernel", "unpermute"]
 
 def gmm(a: Tensor, b: Tensor, batch_sizes: Tensor, trans_b: bool = False) -> Tensor:
     """Multiply each group of rows of ``a`` by its own matrix of ``b``, accumulating in float32.
+
+    Under autocast, ``a`` and ``b`` are converted as the operands of ``torch.mm`` are.
 
     Args:
         a: [M, I], bfloat16 or float16, contiguous, with its rows grouped by expert.
@@ -23,18 +26,16 @@ def gmm(a: Tensor, b: Tensor, batch_sizes: Tensor, trans_b: bool = False) -> Ten
         [M, O]. Rows past the last group are zero.
     """
     check_tensors(a=a, b=b, batch_sizes=batch_sizes)
-    if needs_dispatcher(a, b, batch_sizes):
-        return _torch_ops.gmm(a, b, batch_sizes, False, trans_b)
-    return _native.gmm(a, b, batch_sizes, False, trans_b, None, _cublas.load)
+    return _gmm.gmm(a, b, batch_sizes, False, trans_b, None)
 
 
 def permute(
     input_act: Tensor, indices: Tensor, num_out_tokens: int | None = None, max_token_num: int = 0
-) -> tuple[Tensor, Tensor | None]:
+) -> tuple[Tensor, Tensor]:
     """Copy each token once for each of its experts, grouped by expert and in token order within a group.
 
     Args:
-        input_act: [T, H], float32, float16 or bfloat16.
+        input_act: [T, H], float32, float16, bfloat16 or FP8 (e4m3fn or e5m2).
         indices: [T, K] expert ids, or [T] for K = 1; int32. K is at most 128.
         num_out_tokens: If positive, the number of rows N of the result, and otherwise N = T * K. Copies that would
             come after row N are dropped, and rows after the last copy are zero.
@@ -42,23 +43,21 @@ def permute(
 
     Returns:
         The [N, H] copies, and ``row_id_map``: int32 [K * T], whose entry ``k * T + t`` is the row of token ``t``'s
-        ``k``-th copy, or -1 if that was dropped. An empty input gives ``(input_act, None)``.
+        ``k``-th copy, or -1 if that was dropped.
     """
     check_tensors(input_act=input_act, indices=indices)
-    if input_act.numel() == 0:
-        return input_act, None
     input_act = contiguous(input_act, "input_act")
     indices = contiguous(int32(indices, "indices"), "indices")
-    run = _torch_ops.permute if needs_dispatcher(input_act, indices) else _native.permute
-    return run(input_act, indices, 0 if num_out_tokens is None else num_out_tokens)
+    return _permute.permute(input_act, indices, 0 if num_out_tokens is None else num_out_tokens)
 
 
 def unpermute(input_act: Tensor, row_id_map: Tensor | None, probs: Tensor | None = None) -> Tensor:
     """Bring permuted rows back to their tokens.
 
     Args:
-        input_act: [N, H], float32, float16 or bfloat16. If it is empty, it is returned as it is.
+        input_act: [N, H], of a dtype that :func:`permute` takes. N may be 0, on a rank that got no rows.
         row_id_map: From :func:`permute`. No row may appear twice if ``input_act`` needs a gradient.
+            If ``input_act`` is empty, it may be empty or None.
         probs: [T, K] weights, which are converted to float32.
 
     Returns:
@@ -66,8 +65,8 @@ def unpermute(input_act: Tensor, row_id_map: Tensor | None, probs: Tensor | None
         once. Without, [N, H] and no sum: row ``i`` is ``input_act[row_id_map[i]]``, or zero if that was dropped.
     """
     check_tensors(input_act=input_act)
-    if input_act.numel() == 0:
-        return input_act
+    if row_id_map is None and input_act.numel() == 0:
+        row_id_map = input_act.new_empty(0, dtype=torch.int32)
     if not isinstance(row_id_map, Tensor):
         raise TypeError(f"row_id_map must be a torch tensor, got {type(row_id_map).__name__}")
     input_act = contiguous(input_act, "input_act")
@@ -80,5 +79,4 @@ def unpermute(input_act: Tensor, row_id_map: Tensor | None, probs: Tensor | None
             raise ValueError(f"probs must be 2-dimensional, got shape {list(probs.shape)}")
         probs = contiguous(probs.float(), "probs")
         tokens, slots = probs.shape
-    run = _torch_ops.unpermute if needs_dispatcher(input_act, row_id_map, probs) else _native.unpermute
-    return run(input_act, row_id_map, probs, tokens, slots)
+    return _permute.unpermute(input_act, row_id_map, probs, tokens, slots)

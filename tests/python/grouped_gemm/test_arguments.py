@@ -51,7 +51,12 @@ CASES = [
     (GMM, {"a": SQUARE, "b": half(2, 16, 16), "c": SQUARE}, ValueError, "c must not overlap a"),
     (PERMUTE, {}, ValueError, "input_act must be on a CUDA device"),
     (PERMUTE, {"indices": None}, TypeError, "indices must be a torch tensor, got NoneType"),
-    (PERMUTE, {"input_act": ints(4, 8)}, TypeError, "input_act must be float32, float16 or bfloat16, got int32"),
+    (
+        PERMUTE,
+        {"input_act": ints(4, 8)},
+        TypeError,
+        "input_act must be float32, float16, bfloat16, float8_e4m3fn or float8_e5m2, got int32",
+    ),
     (PERMUTE, {"indices": torch.zeros(4, 2)}, TypeError, "indices must be int32, or integers"),
     (PERMUTE, {"input_act": half(4)}, ValueError, "input_act must be 2-dimensional"),
     (PERMUTE, {"indices": ints(5, 2)}, ValueError, "indices must have shape [T] or [T, K] with T = 4"),
@@ -98,12 +103,11 @@ def test_mixed_devices(call, name):
         function(**{key: tensor if key == name else tensor.cuda() for key, tensor in arguments.items()})
 
 
-def test_empty_inputs_are_returned():
-    x = half(0, 8)
-    permuted, row_id_map = ops.permute(x, ints(0, 2))
-    assert permuted is x
-    assert row_id_map is None
-    assert ops.unpermute(x, None, torch.zeros(0, 2)) is x
+def test_no_tokens_need_no_gpu():
+    permuted, row_id_map = ops.permute(half(0, 8), ints(0, 2))
+    assert (permuted.shape, row_id_map.shape, row_id_map.dtype) == ((0, 8), (0,), torch.int32)
+    for given in row_id_map, None:
+        assert ops.unpermute(permuted, given, torch.zeros(0, 2)).shape == (0, 8)
 
 
 def test_import_touches_no_gpu_and_seeks_no_cublas():

@@ -119,11 +119,15 @@ def test_a_loaded_copy_wins(environment, tmp_path):
     assert environment.load(path)["path"] == path
 
 
-def test_a_wrong_major_version(environment):
+def test_12_alone_is_enough(environment):
     path = build_stub(environment.wheel_12, 12)
-    assert (
-        f"found cuBLAS 12 at {path}. Install it with pip install 'nvidia-cublas==13.*'" in environment.load()["error"]
-    )
+    assert environment.load()["path"] == path
+
+
+def test_a_wrong_major_version(environment):
+    path = build_stub(environment.wheel_12, 12, "-UMAJOR", "-DMAJOR=11")
+    error = environment.load()["error"]
+    assert f"found cuBLAS 11 at {path}. Install it with pip install 'nvidia-cublas==13.*'" in error
 
 
 @pytest.mark.parametrize("symbol", ["cublasGemmEx", "cublasGetProperty"])

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from examples import moe_layer
-from grouped_gemm import _torch_ops, backend, ops
+from grouped_gemm import backend, ops
 from tests.support.gpu import capture, requires_gpu
 
 
@@ -39,7 +39,7 @@ def test_shapes_of_the_permutations(num_out_tokens, kept):
     x, probs = meta(10, 16), meta(10, 2, dtype=torch.float32)
     rows, row_id_map = ops.permute(x, meta(10, 2, dtype=torch.int32), num_out_tokens)
     assert describe(rows, row_id_map) == [((kept, 16), torch.bfloat16), ((20,), torch.int32)]
-    assert describe(ops.unpermute(rows, row_id_map)) == describe(rows)
+    assert describe(ops.unpermute(rows[:20], row_id_map)) == describe(rows[:20])
     out = ops.unpermute(rows, row_id_map, probs)
     assert describe(out, *torch.autograd.grad(out.sum(), [x, probs])) == describe(x, x, probs)
 
@@ -105,11 +105,12 @@ def test_a_training_step_in_a_cuda_graph(cutlass_route):
 def test_registrations_agree_with_the_kernels():
     (x, w, _, probs), ids = layer_inputs(10, "cuda")
     rows, row_id_map = ops.permute(x.detach(), ids)
+    registered = torch.ops.grouped_gemm
     for operator, arguments in [
-        (_torch_ops.gmm, (x, w, torch.tensor([1, 0, 4, 5]).cuda(), False, False)),
-        (_torch_ops.permute, (x, ids, 15)),
-        (_torch_ops.unpermute, (rows.requires_grad_(), row_id_map, probs, 10, 2)),
-        (_torch_ops.sinkhorn_, (probs.detach(), 1e-4, 10)),
+        (registered.gmm, (x, w, torch.tensor([1, 0, 4, 5]).cuda(), False, False, None)),
+        (registered.permute, (x, ids, 15)),
+        (registered.unpermute, (rows.requires_grad_(), row_id_map, probs, 10, 2)),
+        (registered.sinkhorn_into, (probs.detach(), 1e-4, 10)),
     ]:
         torch.library.opcheck(operator, arguments)
 

@@ -2,6 +2,7 @@
 // group sizes into its arguments on the device (problems.cuh).
 #pragma once
 
+#include "kernels/grouped_gemm/gmm/blackwell/args.h"
 #include "kernels/grouped_gemm/gmm/blackwell/problems.cuh"
 #include "kernels/runtime/device/launch.cuh"
 
@@ -14,8 +15,26 @@ __global__ void __launch_bounds__(Kernel<Config>::MaxThreadsPerBlock, 1)
   Kernel<Config>{}(params, shared_memory);
 }
 
+// Drivers up to CUDA 13.1 may set a bit in a tensor map that makes Blackwell fault now and then on an allocation of
+// less than 128 KiB that is not one dense tensor. CUTLASS clears the bit since 4.3.4, for every small tensor. It
+// encodes the maps of a grouped GEMM for small placeholders and rewrites their shapes on the device, so here that means
+// every map.
+template <class... Copy>
+cudaError_t mend_tensor_maps(Copy&... copies) {
+  constexpr int kLastFaultyDriver = 13010;
+  constexpr int kFaultyByte = 10, kFaultyBit = 1 << 5;  // bit 21 of the map's second 64-bit word
+  int driver = 0;
+  KERNEL_GRID_CUDA_TRY(cudaDriverGetVersion(&driver));
+  const auto mend = [](const void* map) {
+    static_cast<unsigned char*>(const_cast<void*>(map))[kFaultyByte] &= ~kFaultyBit;
+  };
+  if (driver <= kLastFaultyDriver) (mend(copies.get_tma_descriptor()), ...);
+  return cudaSuccess;
+}
+
 template <class Config>
-cudaError_t launch(const Params& params, cudaStream_t stream) {
+cudaError_t launch(const Args& args, cudaStream_t stream) {
+  const Params& params = args.params;
   using Gemm = Kernel<Config>;
   char* const workspace = static_cast<char*>(params.workspace);
 
@@ -26,6 +45,10 @@ cudaError_t launch(const Params& params, cudaStream_t stream) {
   arguments.hw_info.sm_count = params.multiprocessors;
   Problems<Config> problems;
   const char* end = problems.place(workspace + Gemm::get_workspace_size(arguments), params.sizes.groups);
+  if (args.workspace_needed) {
+    *args.workspace_needed = end - workspace;
+    return cudaSuccess;
+  }
   if (end > workspace + params.workspace_bytes) return cudaErrorInvalidValue;
 
   arguments.problem_shape = {params.sizes.groups, problems.shapes, nullptr};
@@ -38,7 +61,10 @@ cudaError_t launch(const Params& params, cudaStream_t stream) {
       {.grid = dim3(params.multiprocessors), .block = kDescribeThreads, .stream = stream}, params.matrices,
       params.sizes, problems));
   if (Gemm::initialize_workspace(arguments, workspace, stream) != cutlass::Status::kSuccess) return cudaErrorUnknown;
-  const auto gemm_params = Gemm::to_underlying_arguments(arguments, workspace);
+  auto gemm_params = Gemm::to_underlying_arguments(arguments, workspace);
+  auto& loads = gemm_params.mainloop;
+  KERNEL_GRID_CUDA_TRY(mend_tensor_maps(loads.tma_load_a, loads.tma_load_b, loads.tma_load_a_fallback,
+                                        loads.tma_load_b_fallback, gemm_params.epilogue.tma_store_d));
   return launch_kernel<gmm_kernel<Config>>({.grid = Gemm::get_grid_shape(gemm_params),
                                             .block = Gemm::get_block_shape(),
                                             .shared_bytes = Gemm::SharedStorageSize,
