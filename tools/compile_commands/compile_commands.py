@@ -5,15 +5,17 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 WORKSPACE = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
+MODULE = Path(__file__).resolve().parents[2]  # It is the workspace, or a module that the workspace depends on.
 OUTPUT_BASE = next(folder for folder in Path(__file__).absolute().parents if folder.name == "execroot").parent
 
 
 def bazel(*arguments: str) -> str:
-    command = [str(WORKSPACE / "tools/bazel"), f"--output_base={OUTPUT_BASE}", *arguments]
+    command = [sys.executable, str(MODULE / "tools/bazel"), f"--output_base={OUTPUT_BASE}", *arguments]
     result = subprocess.run(command, cwd=WORKSPACE, stdout=subprocess.PIPE, text=True, check=False)
     if result.returncode != 0:
         raise SystemExit(result.returncode)
@@ -33,7 +35,7 @@ def entry(action: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to Bazel.")
-    parser.add_argument("targets", nargs="*", default=["//:wheels"])
+    parser.add_argument("targets", nargs="*", default=["//:wheels" if WORKSPACE.resolve() == MODULE else "//..."])
     options, flags = parser.parse_known_args()
     query = f"mnemonic('CppCompile|CudaCompile|FileWrite|Genrule', deps({' + '.join(options.targets)}))"
     graph = json.loads(bazel("aquery", "--output=jsonproto", "--include_artifacts=false", *flags, query))

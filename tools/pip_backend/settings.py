@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, fields
 
-from ..launcher.paths import ROOT
-
 ConfigSettings = dict[str, str | list[str]] | None
 
 
 @dataclass
 class Settings:
-    wheel: str = "deep_select"
+    wheel: str = ""  # In this repository one of its wheels, and in another project a label.
     cuda_archs: str = ""
+    cuda_version: str = ""
     config: str = ""  # groups of .bazelrc, separated by spaces
+    flags: str = ""  # for Bazel, quoted as for a shell
 
 
 def parse(config_settings: ConfigSettings) -> Settings:
@@ -20,8 +20,4 @@ def parse(config_settings: ConfigSettings) -> Settings:
     known = [field.name for field in fields(Settings)]
     for key in given.keys() - known:
         raise SystemExit(f"Unknown config setting '{key}'. Choose from {', '.join(known)}.")
-    settings = Settings(**given)
-    wheels = sorted(folder.name for folder in (ROOT / "python").iterdir() if (folder / folder.name).is_dir())
-    if settings.wheel not in wheels:
-        raise SystemExit(f"Unknown wheel '{settings.wheel}'. Choose from {', '.join(wheels)}.")
-    return settings
+    return Settings(**given)

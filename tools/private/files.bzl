@@ -36,3 +36,14 @@ def when(condition, value):
 def with_cuda(value, otherwise = []):
     """`value`, unless the build is for the CPU only."""
     return select({Label("//:cuda_enabled"): value, "//conditions:default": otherwise})
+
+def join_path(*parts):
+    """Joins relative paths, without empty or "." components. The root is the empty string."""
+    return "/".join([name for part in parts for name in part.split("/") if name not in ("", ".")])
+
+def path_from_package(ctx, file):
+    """A file's path from the folder of the rule's BUILD file, generated or not. None if it lies elsewhere."""
+    folder = join_path(file.root.path, ctx.label.workspace_root, ctx.label.package)
+    if file.owner.repo_name != ctx.label.repo_name or (folder and not file.path.startswith(folder + "/")):
+        return None
+    return file.path.removeprefix(folder + "/")

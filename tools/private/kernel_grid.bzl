@@ -6,6 +6,7 @@ load("//tools/config:archs.bzl", "ARCHS")
 load("//tools/config:gencode.bzl", "one_gencode")
 load(":codegen.bzl", "instance_name", "instance_source", "table_header")
 load(":files.bzl", "text_file", "when", "with_cuda")
+load(":gate.bzl", "COMPILE_TAGS", "mode_copts")
 load(":grid_objects.bzl", "grid_objects")
 load(":instances.bzl", "expand", "is_identifier")
 load(":spill_test.bzl", "CHECKER", "spill_test")
@@ -14,18 +15,7 @@ visibility("//tools/...")
 
 _COPTS = ["-std=c++20", "--compress-mode=size", "-Xfatbin=-compress-all", "--objdir-as-tempdir"]
 
-# Declared as an execution requirement. Bazel 7 schedules only tests by it; see docs/caching.md.
-_COMPILE_MEGABYTES = 2000
-
-def _mode_copts():
-    # An assertion takes stack, which the gate would refuse, so NDEBUG cannot be left to `-c opt`.
-    return select({
-        Label("//tools/config:debug"): ["-G"],
-        "//conditions:default": ["-DNDEBUG"],
-    }) + when("line_info", ["-lineinfo"])
-
 def _compile(name, spec, instance, copts, ptxasopts, deps, testonly):
-    # Manual, so that `//...` builds the selected architectures only.
     common = {"testonly": testonly, "visibility": ["//visibility:private"]}
     text_file(name = name + "_source", path = name + ".cu", text = instance_source(spec, instance), tags = ["manual"], **common)
     gencode = one_gencode(instance.arch)
@@ -34,11 +24,11 @@ def _compile(name, spec, instance, copts, ptxasopts, deps, testonly):
         srcs = [name + "_source"],
         archs = gencode.archs,
         # nvcc puts a hash of the source's absolute path into the names of internal symbols, such as libcu++'s.
-        copts = _COPTS + ["-Xcudafe=--orig_src_path_name=%s.cu" % name] + _mode_copts() + gencode.copts + copts + instance.copts,
+        copts = _COPTS + ["-Xcudafe=--orig_src_path_name=%s.cu" % name] + mode_copts() + gencode.copts + copts + instance.copts,
         host_copts = ["-fvisibility=hidden"],
         ptxasopts = ptxasopts + instance.ptxasopts,
         deps = deps + gencode.deps,
-        tags = ["manual", "resources:memory:%d" % _COMPILE_MEGABYTES],
+        tags = COMPILE_TAGS,
         **common
     )
 

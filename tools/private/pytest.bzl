@@ -42,17 +42,29 @@ def pytest_test(name, srcs, wheels = [], packages = [], tags = [], **kwargs):
         name: The test's name.
         srcs: The test files.
         wheels: Wheels to install.
-        packages: Names from third_party/pypi/pins.bzl.
+        packages: Names from third_party/pypi/pins.bzl, or "@name" for a package that the calling module pins.
         tags: As for any test.
         **kwargs: `data`, `env`, and the attributes of any test.
     """
     for package in packages:
-        if package not in PYPI_PACKAGES:
-            fail("\npytest_test %s: '%s' is not pinned. Choose from %s." % (name, package, ", ".join(PYPI_PACKAGES)))
+        if package not in PYPI_PACKAGES and not package.startswith("@"):
+            fail("\npytest_test %s: '%s' is not pinned. Choose from %s, or pin it in MODULE.bazel and name it '@%s'." %
+                 (name, package, ", ".join(PYPI_PACKAGES), package))
+
+    # The first folder that has a package wins, so the calling module's pins come before ours.
+    own = [package + "//:site" for package in packages if package.startswith("@")]
+    ours = {package: None for package in ["pytest"] + packages if not package.startswith("@")}
+
+    # Paddle has no wheel for aarch64.
+    if "paddle" in packages:
+        kwargs["target_compatible_with"] = kwargs.get("target_compatible_with", []) + select({
+            Label("@platforms//cpu:aarch64"): [Label("@platforms//:incompatible")],
+            "//conditions:default": [],
+        })
     _pytest_test(
         name = name,
         srcs = srcs,
-        sites = [Label("@pypi//%s:site" % package) for package in {key: None for key in ["pytest"] + packages}],
+        sites = own + [Label("@pypi//%s:site" % package) for package in ours],
         # The packages are in the user's cache, and the interpreter on the host.
         tags = tags + ["no-remote-exec"],
         wheels = wheels,

@@ -25,7 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--config", required=True)
     parser.add_argument("--site", type=Path, action="append", default=[], help="a file whose first line is a folder")
-    parser.add_argument("--wheel", action="append", default=[])
+    parser.add_argument("--wheel", type=Path, action="append", default=[])
     parser.add_argument("pytest_arguments", nargs="+")
     options = parser.parse_args()
 
@@ -33,7 +33,8 @@ def main() -> None:
     venv.create(scratch / "venv", symlinks=True)
     (site_packages,) = scratch.glob("venv/lib/python*/site-packages")
     for wheel in options.wheel:
-        with zipfile.ZipFile(wheel) as archive:
+        # A wheel whose name depends on a file's contents is the only file of a folder.
+        with zipfile.ZipFile(next(wheel.glob("*.whl")) if wheel.is_dir() else wheel) as archive:
             archive.extractall(site_packages)
     for site in options.site:
         link_entries(Path(site.read_text().splitlines()[0]), site_packages)

@@ -1,0 +1,5 @@
+__version__ = "0.3.post1"
+
+
+def main():
+    print(__version__)

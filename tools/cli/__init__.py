@@ -1,0 +1,1 @@
+"""The commands `kernel-grid` and `spill-check`."""

@@ -1,0 +1,5 @@
+import sys
+
+from .module.tools.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Writes the wheels of kernel_wheel."""

@@ -1,0 +1,3 @@
+from wheel_packer.pack import main
+
+main()
