@@ -1,4 +1,5 @@
 import hashlib
+import socket
 import subprocess
 import sys
 import zipfile
@@ -21,6 +22,11 @@ def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 def clean_python(folder):

@@ -3,14 +3,13 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from types import SimpleNamespace
 
 import pytest
 
-from tests.proofs.support import DEMO, sha256, write_program
+from tests.proofs.support import DEMO, free_port, sha256, write_program
 from tools.testing.checkout import Checkout
 
 FLAGS = ("--disk_cache=", "--//:cuda_archs=9.0a", "--//:local_version=", DEMO)
@@ -32,8 +31,7 @@ http {{
 def cache(tmp_path_factory, shared_checkout):
     """A server that the first checkout has filled."""
     folder = tmp_path_factory.mktemp("nginx")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     (folder / "nginx.conf").write_text(NGINX_CONF.format(port=port))
     with subprocess.Popen(["nginx", "-p", folder, "-e", "stderr", "-c", "nginx.conf"]) as server:
         try:

@@ -20,6 +20,7 @@ class Spawn:
     label: str
     command: list[str]
     cached: bool
+    runner: str  # Such as "linux-sandbox", "remote" or "remote cache hit".
 
 
 @dataclass(frozen=True)
@@ -90,4 +91,4 @@ class Checkout:
         text = self._log.read_text() if self._log.exists() else ""
         # The log is JSON objects, one after another.
         entries = json.loads("[" + text.replace("\n}{\n", "\n},{\n") + "]")
-        return [Spawn(e["mnemonic"], e["targetLabel"], e["commandArgs"], e["cacheHit"]) for e in entries]
+        return [Spawn(e["mnemonic"], e["targetLabel"], e["commandArgs"], e["cacheHit"], e["runner"]) for e in entries]
