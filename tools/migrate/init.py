@@ -22,7 +22,7 @@ bazel_dep(name = "deep_select", version = "{version}")
 _BAZELRC = """\
 {archs}
 common --noenable_workspace --lockfile_mode=off
-build --compilation_mode=opt
+build --compilation_mode=opt --@deep_select//:provide_cc_toolchain
 test --test_output=errors
 
 # Every checkout and every pip install shares this cache. The user's PATH stays out of its keys.

@@ -5,8 +5,9 @@ load("@rules_cuda//cuda:defs.bzl", "cuda_library")
 load("//tools/config:archs.bzl", "parse_arch_list")
 load("//tools/config:gencode.bzl", "fixed_gencode", "selected_gencode")
 load("//tools/config:selected_archs.bzl", "ArchsInfo")
+load("//tools/config:toolchains.bzl", "our_toolchains")
 load(":files.bzl", "join_path", "with_cuda")
-load(":gate.bzl", "COMPILE_TAGS", "gated_unit", "mode_copts", "pinned_runtime")
+load(":gate.bzl", "COMPILE_TAGS", "gated_unit", "mode_copts")
 load(":headers.bzl", "headers")
 load(":providers.bzl", "KernelsInfo")
 load(":spill_test.bzl", "CHECKER", "spill_test")
@@ -39,7 +40,7 @@ plain_cuda_objects = rule(
         "accepted": attr.label_list(allow_files = True),
         "archs": attr.string(doc = "JSON: architecture to whether PTX rides along. Empty for the selected ones."),
         "checker": attr.label(executable = True, cfg = "exec"),
-        "libraries": attr.label_list(cfg = pinned_runtime, doc = "The cuda_library of each source."),
+        "libraries": attr.label_list(cfg = our_toolchains, doc = "The cuda_library of each source."),
         "_archs": attr.label(default = "//tools/config:archs"),
     },
 )

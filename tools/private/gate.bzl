@@ -17,15 +17,6 @@ def mode_copts():
         "//conditions:default": ["-DNDEBUG"],
     }) + when("line_info", ["-lineinfo"])
 
-_RUNTIME = str(Label("@rules_cuda//cuda:runtime"))
-
-def _pinned_runtime_impl(_settings, _attr):
-    return {_RUNTIME: str(Label("//third_party:cudart"))}
-
-# rules_cuda would take the runtime of an installed toolkit. Our .bazelrc sets the same value, which makes this free,
-# but a module that depends on ours does not read that file.
-pinned_runtime = transition(implementation = _pinned_runtime_impl, inputs = [], outputs = [_RUNTIME])
-
 # In a module that depends on ours, our flags are spelled with our name in front.
 _FLAG_PREFIX = "--flag-prefix=" + ("@deep_select" if Label("//:spill_gate").repo_name else "")
 

@@ -1,8 +1,9 @@
 """Collects the objects of a grid's selected instances, writes their table, and declares their gate."""
 
 load("//tools/config:selected_archs.bzl", "ArchsInfo")
+load("//tools/config:toolchains.bzl", "our_toolchains")
 load(":codegen.bzl", "instance_name", "instance_namespace", "table_source")
-load(":gate.bzl", "gated_unit", "pinned_runtime")
+load(":gate.bzl", "gated_unit")
 load(":providers.bzl", "KernelsInfo")
 
 visibility("private")
@@ -41,7 +42,7 @@ grid_objects = rule(
     attrs = {
         "checker": attr.label(executable = True, cfg = "exec"),
         "instances": attr.string_list(doc = "JSON, in the table's order, for every architecture."),
-        "libraries": attr.label_list(cfg = pinned_runtime, doc = "The cuda_library of each selected instance."),
+        "libraries": attr.label_list(cfg = our_toolchains, doc = "The cuda_library of each selected instance."),
         "names": attr.string_dict(doc = "The strings of the grid's spec."),
         "params": attr.string(doc = "JSON, as a list of pairs, because a JSON dict would be sorted."),
         "_archs": attr.label(default = "//tools/config:archs"),

@@ -4,6 +4,7 @@ load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//tools/config:python.bzl", "PythonInfo")
 load("//tools/config:selected_archs.bzl", "ArchsInfo", "served_archs")
+load("//tools/config:toolchains.bzl", "our_toolchains")
 load(":files.bzl", "text_file")
 load(":headers.bzl", "headers")
 load(":providers.bzl", "ExtensionInfo", "KernelsInfo", "OutsideInfo", "built", "linked_aspect", "linked_outside", "linked_units")
@@ -34,8 +35,8 @@ def _extension_impl(ctx):
     python = ctx.attr._python[PythonInfo].version
     if ctx.attr.abi3 and minor_version(python) < minor_version(ctx.attr.abi3):
         fail("\n%s uses the limited API of Python %s, so it cannot be built for Python %s." % (ctx.label, ctx.attr.abi3, python))
-    units = linked_units(ctx.attr.library)
-    linked = ctx.attr.interface[CcInfo].linking_context.linker_inputs.to_list()
+    units = linked_units(ctx.attr.library[0])
+    linked = ctx.attr.interface[0][CcInfo].linking_context.linker_inputs.to_list()
     return [
         DefaultInfo(files = depset([ctx.file.library])),
         ExtensionInfo(
@@ -46,7 +47,7 @@ def _extension_impl(ctx):
             library = ctx.file.library,
             link_flags = ctx.attr.linkopts + [flag for library in linked for flag in library.user_link_flags],
             module = ctx.attr.module or ctx.label.name,
-            outside = linked_outside([ctx.attr.library]),
+            outside = linked_outside([ctx.attr.library[0]]),
             suffix = ctx.attr.suffix,
         ),
         KernelsInfo(units = units),
@@ -57,8 +58,8 @@ _extension = rule(
     attrs = {
         "abi3": attr.string(),
         "exports": attr.string_list(),
-        "interface": attr.label(providers = [CcInfo]),
-        "library": attr.label(allow_single_file = True, aspects = [linked_aspect]),
+        "interface": attr.label(providers = [CcInfo], cfg = our_toolchains),
+        "library": attr.label(allow_single_file = True, aspects = [linked_aspect], cfg = our_toolchains),
         "linkopts": attr.string_list(),
         "module": attr.string(),
         "suffix": attr.string(),
