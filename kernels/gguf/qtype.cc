@@ -6,7 +6,7 @@
 #include "kernels/gguf/cpu/encode.h"
 #include "kernels/gguf/cpu/floats.h"
 #include "kernels/gguf/cpu/pieces.h"
-#include "kernels/gguf/formats/all.h"
+#include "kernels/shared/gguf_formats/all.h"
 #include "kernels/runtime/host/errors.h"
 
 namespace kernel_grid::gguf {

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/gguf/formats/linear.h"
-#include "kernels/gguf/formats/nonlinear.h"
-#include "kernels/gguf/formats/ternary.h"
+#include "kernels/shared/gguf_formats/linear.h"
+#include "kernels/shared/gguf_formats/nonlinear.h"
+#include "kernels/shared/gguf_formats/ternary.h"
 
 namespace kernel_grid::gguf {
 

@@ -1,7 +1,7 @@
 // Makes floating-point output on the CPU. No format is known here, so there is one loop for each instruction set.
 #pragma once
 
-#include "kernels/gguf/formats/block.h"
+#include "kernels/shared/gguf_formats/block.h"
 #include "kernels/runtime/host/dtype.h"
 
 namespace kernel_grid::gguf {

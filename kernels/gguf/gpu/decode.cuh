@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/gguf/args.h"
-#include "kernels/gguf/formats/all.h"
+#include "kernels/shared/gguf_formats/all.h"
 #include "kernels/gguf/gpu/stage.cuh"
 #include "kernels/runtime/device/packet.cuh"
 

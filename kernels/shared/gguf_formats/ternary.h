@@ -1,7 +1,7 @@
 // Formats whose elements are -1, 0 or 1 times the block's scale.
 #pragma once
 
-#include "kernels/gguf/formats/codes.h"
+#include "kernels/shared/gguf_formats/codes.h"
 
 namespace kernel_grid::gguf {
 

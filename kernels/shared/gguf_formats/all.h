@@ -1,12 +1,12 @@
 // The list of formats.
 #pragma once
 
-#include "kernels/gguf/formats/codebook.h"
-#include "kernels/gguf/formats/k_quants.h"
-#include "kernels/gguf/formats/linear.h"
-#include "kernels/gguf/formats/nonlinear.h"
-#include "kernels/gguf/formats/plain.h"
-#include "kernels/gguf/formats/ternary.h"
+#include "kernels/shared/gguf_formats/codebook.h"
+#include "kernels/shared/gguf_formats/k_quants.h"
+#include "kernels/shared/gguf_formats/linear.h"
+#include "kernels/shared/gguf_formats/nonlinear.h"
+#include "kernels/shared/gguf_formats/plain.h"
+#include "kernels/shared/gguf_formats/ternary.h"
 
 namespace kernel_grid::gguf {
 

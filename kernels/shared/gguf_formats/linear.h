@@ -1,7 +1,7 @@
 // Formats with evenly spaced codes and one scale a block.
 #pragma once
 
-#include "kernels/gguf/formats/codes.h"
+#include "kernels/shared/gguf_formats/codes.h"
 
 namespace kernel_grid::gguf {
 

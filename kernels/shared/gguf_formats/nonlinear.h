@@ -1,7 +1,7 @@
 // Formats whose four-bit codes select one of 16 unevenly spaced levels.
 #pragma once
 
-#include "kernels/gguf/formats/codes.h"
+#include "kernels/shared/gguf_formats/codes.h"
 
 namespace kernel_grid::gguf {
 

@@ -1,7 +1,7 @@
 // The K formats: 256 elements, in groups of 16 or 32 that each have a small integer scale.
 #pragma once
 
-#include "kernels/gguf/formats/codes.h"
+#include "kernels/shared/gguf_formats/codes.h"
 
 namespace kernel_grid::gguf {
 

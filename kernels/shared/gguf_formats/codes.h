@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/gguf/formats/block.h"
+#include "kernels/shared/gguf_formats/block.h"
 
 namespace kernel_grid::gguf {
 

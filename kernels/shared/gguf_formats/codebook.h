@@ -1,8 +1,8 @@
 // Formats that store, for each four or eight elements, an index into a fixed codebook.
 #pragma once
 
-#include "kernels/gguf/formats/codebook_tables.h"
-#include "kernels/gguf/formats/codes.h"
+#include "kernels/shared/gguf_formats/codebook_tables.h"
+#include "kernels/shared/gguf_formats/codes.h"
 
 namespace kernel_grid::gguf {
 namespace detail {
