@@ -6,8 +6,8 @@
 #include "kernels/gguf/cpu/encode.h"
 #include "kernels/gguf/cpu/floats.h"
 #include "kernels/gguf/cpu/pieces.h"
-#include "kernels/shared/gguf_formats/all.h"
 #include "kernels/runtime/host/errors.h"
+#include "kernels/shared/gguf_formats/all.h"
 
 namespace kernel_grid::gguf {
 namespace {
@@ -18,7 +18,7 @@ __attribute__((flatten)) void unpack(const uint8_t* __restrict block, int count,
     // Unrolled, every offset and shift is a constant, and octets share the work on their scales.
 #pragma GCC unroll 32
     for (int g = 0; g < Format::block_elements / kOctetElements; ++g) {
-      *octet++ = Format::decode(typename Format::Bytes(block), g);
+      *octet++ = Format::decode(typename Format::Bytes{block}, g);
     }
   }
 }

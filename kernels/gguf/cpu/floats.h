@@ -1,8 +1,8 @@
 // Makes floating-point output on the CPU. No format is known here, so there is one loop for each instruction set.
 #pragma once
 
-#include "kernels/shared/gguf_formats/block.h"
 #include "kernels/runtime/host/dtype.h"
+#include "kernels/shared/gguf_formats/block.h"
 
 namespace kernel_grid::gguf {
 

@@ -1,6 +1,5 @@
 #include "kernels/shared/rope/rope.h"
 
-#include "kernels/runtime/host/launch_best.h"
 #include "kernels/shared/rope/rope_grid.h"
 
 namespace kernel_grid::rope {
@@ -9,12 +8,6 @@ void rotate(Caller& caller, const Args& args, DType dtype) {
   if (args.batch == 0 || args.length == 0 || args.heads == 0 || args.pairs == 0) return;
   const auto has_dtype = [&](const rope_grid::Row& row) { return row.Element == to_string(dtype); };
   caller.launch_best("rope", rope_grid::entries(), has_dtype, args);
-}
-
-void rotate(const Args& args, DType dtype, int device, void* stream) {
-  if (args.batch == 0 || args.length == 0 || args.heads == 0 || args.pairs == 0) return;
-  const auto has_dtype = [&](const rope_grid::Row& row) { return row.Element == to_string(dtype); };
-  launch_best("rope", rope_grid::entries(), has_dtype, args, device, stream);
 }
 
 }  // namespace kernel_grid::rope

@@ -10,7 +10,4 @@ namespace kernel_grid::rope {
 // tensor.
 void rotate(Caller& caller, const Args& args, DType dtype);
 
-// For an operator that has no Caller. `device` is a CUDA ordinal.
-void rotate(const Args& args, DType dtype, int device, void* stream);
-
 }  // namespace kernel_grid::rope

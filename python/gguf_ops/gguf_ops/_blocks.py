@@ -1,18 +1,12 @@
 """Conversions between packed blocks and floating-point tensors."""
 
-from numbers import Integral
-
 import torch
 
-from . import _native, _torch_ops
-from ._runtime.frameworks import needs_dispatcher
+from ._library import library
 
-
-def _type_id(qtype: object) -> int:
-    """The plain int that torch.ops needs."""
-    if isinstance(qtype, bool) or not isinstance(qtype, Integral):
-        raise TypeError(f"qtype must be an int, got {type(qtype).__name__}")
-    return int(qtype)
+_dequantize = library.operator("dequantize")
+_embed = library.operator("embed")
+_quantize = library.operator("quantize")
 
 
 def dequantize(
@@ -29,14 +23,8 @@ def dequantize(
     Returns:
         ``[..., elements]`` on the device of ``data``; ``out`` if that was given.
     """
-    if out is not None:
-        _torch_ops.check_writable(out, "out")
-    if not needs_dispatcher(data, differentiable=False):
-        return _native.dequantize(data, qtype, dtype, out)
-    if out is None:
-        return _torch_ops.dequantize(data, _type_id(qtype), dtype)
-    _torch_ops.dequantize_into(data, _type_id(qtype), dtype, out)
-    return out
+    values = _dequantize.detached(data, qtype, dtype, out)
+    return values if out is None else out
 
 
 def embed(ids: torch.Tensor, data: torch.Tensor, qtype: int, dtype: torch.dtype = torch.float16) -> torch.Tensor:
@@ -51,9 +39,7 @@ def embed(ids: torch.Tensor, data: torch.Tensor, qtype: int, dtype: torch.dtype 
     Returns:
         ``[*ids.shape, elements]``.
     """
-    if needs_dispatcher(ids, differentiable=False) or needs_dispatcher(data, differentiable=False):
-        return _torch_ops.embed(ids, data, _type_id(qtype), dtype)
-    return _native.embed(ids, data, qtype, dtype)
+    return _embed.detached(ids, data, qtype, dtype)
 
 
 def quantize(x: torch.Tensor, qtype: int) -> torch.Tensor:
@@ -67,6 +53,4 @@ def quantize(x: torch.Tensor, qtype: int) -> torch.Tensor:
     Returns:
         uint8, ``[..., bytes]``.
     """
-    if needs_dispatcher(x, differentiable=False):
-        return _torch_ops.quantize(x, _type_id(qtype))
-    return _native.quantize(x, qtype)
+    return _quantize.detached(x, qtype)

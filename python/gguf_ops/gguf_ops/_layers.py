@@ -2,8 +2,21 @@
 
 import torch
 
-from . import _native, _torch_ops
-from ._runtime.frameworks import needs_dispatcher
+from ._library import library
+from ._runtime import Gradient, SavedCall
+
+
+def _rmsnorm_backward(call: SavedCall, gradient: torch.Tensor) -> dict[str, torch.Tensor]:
+    x, weight = call.x, call.weight
+    scale = torch.rsqrt(x.float().square().mean(-1, keepdim=True) + call.eps)
+    normalized, gradient = x * scale, gradient.float()
+    weighted = gradient * weight
+    x_gradient = scale * (weighted - normalized * (weighted * normalized).mean(-1, keepdim=True))
+    return {"x": x_gradient.to(x.dtype), "weight": (gradient * normalized).sum_to_size(weight.shape).to(weight.dtype)}
+
+
+_rmsnorm = library.operator("rmsnorm", Gradient(_rmsnorm_backward, saved=["x", "weight"]))
+_rope = library.operator("rope_")
 
 
 def rmsnorm(x: torch.Tensor, weight: torch.Tensor, eps: float) -> torch.Tensor:
@@ -16,9 +29,7 @@ def rmsnorm(x: torch.Tensor, weight: torch.Tensor, eps: float) -> torch.Tensor:
         weight: ``[width]``, in any of those dtypes; GGUF files hold it as float32.
         eps: Not negative.
     """
-    if needs_dispatcher(x) or needs_dispatcher(weight):
-        return _torch_ops.rmsnorm(x, weight, eps)
-    return _native.rmsnorm(x, weight, eps)
+    return _rmsnorm(x, weight, eps)
 
 
 def rope_(x: torch.Tensor, rotary_dim: int, start_pos: int, freq_base: float, *, interleaved: bool) -> torch.Tensor:
@@ -34,7 +45,5 @@ def rope_(x: torch.Tensor, rotary_dim: int, start_pos: int, freq_base: float, *,
         freq_base: Positive; 10000 in many models.
         interleaved: Pair ``i`` is elements ``(2i, 2i + 1)`` if true, else ``(i, i + rotary_dim / 2)``.
     """
-    _torch_ops.check_writable(x, "x")
-    rotate = _torch_ops.rope_ if needs_dispatcher(x, differentiable=False) else _native.rope_
-    rotate(x, rotary_dim, start_pos, freq_base, interleaved)
+    _rope.detached(x, rotary_dim, start_pos, freq_base, interleaved)
     return x

@@ -65,7 +65,7 @@ def test_meta_tensors():
     x = dequantize(data, Type.Q6_K)
     assert (x.shape, x.dtype, x.device) == ((3, 2, 256), torch.float16, data.device)
     assert layers(x[None], x[0, 0], 0).shape == (1, 3, 2, 256)
-    with pytest.raises(ValueError, match="whole number of blocks of 144, got 210"):
+    with pytest.raises(ValueError, match="whole number of Q4_K blocks of 144 bytes, got 210"):
         dequantize(data, Type.Q4_K)
     with pytest.raises(TypeError, match="qtype must be an int, got str"):
         dequantize(data, "14")
@@ -76,7 +76,7 @@ def test_registrations_agree_with_the_operators(device):
     operators, x = torch.ops.gguf_ops, torch.randn(2, 3, 4, 32, device=device)
     data, ids = quantize(x.cpu().view(6, 128), Type.Q8_0).to(device), torch.tensor([[1, 5]], device=device)
     calls = {
-        operators.dequantize: (data, 8, torch.float16),
+        operators.dequantize: (data, 8, torch.float16, None),
         operators.dequantize_into: (data, 8, torch.float32, x.view(6, 128)),
         operators.embed: (ids, data, 8, torch.bfloat16),
     }
@@ -84,6 +84,6 @@ def test_registrations_agree_with_the_operators(device):
         calls[operators.quantize] = (x, 2)
     else:
         calls[operators.rmsnorm] = (x.clone().requires_grad_(), x[0, 0, 0].clone().requires_grad_(), 1e-6)
-        calls[operators.rope_] = (x, 16, 3, 10_000.0, True)
+        calls[operators.rope__into] = (x, 16, 3, 10_000.0, True)
     for operator, arguments in calls.items():
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}

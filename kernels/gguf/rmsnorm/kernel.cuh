@@ -2,7 +2,7 @@
 // the cache, and scales it.
 #pragma once
 
-#include "kernels/gguf/args.h"
+#include "kernels/gguf/rmsnorm/args.h"
 #include "kernels/runtime/device/packet.cuh"
 #include "kernels/runtime/device/warp.cuh"
 

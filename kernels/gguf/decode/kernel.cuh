@@ -5,10 +5,10 @@
 // and the format's offsets and shifts are worked out once.
 #pragma once
 
-#include "kernels/gguf/args.h"
-#include "kernels/shared/gguf_formats/all.h"
-#include "kernels/gguf/gpu/stage.cuh"
+#include "kernels/gguf/decode/args.h"
+#include "kernels/gguf/decode/stage.cuh"
 #include "kernels/runtime/device/packet.cuh"
+#include "kernels/shared/gguf_formats/all.h"
 
 namespace kernel_grid::gguf {
 
@@ -18,7 +18,7 @@ __device__ __forceinline__ Packet<float, N> decode_packet(const uint8_t* block, 
   if constexpr (Format::is_plain) {
     return load_floats<N>(reinterpret_cast<const typename Format::Element*>(block));
   } else {
-    const Octet octet = Format::decode(typename Format::Bytes(block), first / kOctetElements);
+    const Octet octet = Format::decode(typename Format::Bytes{block}, first / kOctetElements);
     const Codes codes = N == kOctetElements ? octet.codes : octet.codes >> 8 * (first % kOctetElements);
     Packet<float, N> values;
 #pragma unroll

@@ -1,4 +1,4 @@
-// What the kernels are given, once the arguments of a call have been checked.
+// What the decoders are given, once the arguments of a call have been checked.
 #pragma once
 
 #include <cstdint>
@@ -33,17 +33,6 @@ struct DecodeArgs {
     }
     return data + row * data_stride;
   }
-};
-
-struct RmsNormArgs {
-  const void* x = nullptr;
-  int64_t x_stride = 0;  // elements
-  const void* weight = nullptr;
-  DType weight_dtype = DType::kFloat32;
-  void* out = nullptr;  // contiguous, with the dtype of x
-  int64_t rows = 0;
-  int64_t width = 0;
-  float eps = 0;
 };
 
 }  // namespace kernel_grid::gguf

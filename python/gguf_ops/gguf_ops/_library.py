@@ -1,0 +1,6 @@
+"""The one table of this package's operators."""
+
+from . import _native
+from ._runtime import Library
+
+library = Library("gguf_ops", _native)
