@@ -1,23 +1,24 @@
-#include <pybind11/pybind11.h>
-
-#include <stdexcept>
-#include <string>
-
+#include "python/runtime/module.h"
 #include "tunings.h"
 
 namespace {
 
-void launch(float a, uintptr_t x, uintptr_t y, int64_t count, int capability, uintptr_t stream) {
-  const int threads = count < 65536 ? 128 : 512;
-  const auto entries = saxpy::tunings::entries();
-  const auto* entry = kernel_grid::best(entries, capability, [&](const auto& e) { return e.row.threads == threads; });
-  if (!entry) throw std::runtime_error(kernel_grid::unsupported_gpu_message("saxpy", capability, entries));
-  const saxpy::Args args{a, reinterpret_cast<const float*>(x), reinterpret_cast<float*>(y), count};
-  if (const int error = entry->launch(args, reinterpret_cast<kernel_grid::Stream>(stream))) {
-    throw std::runtime_error("saxpy: CUDA error " + std::to_string(error));
-  }
+using namespace kernel_grid;
+
+void saxpy_op(Caller& caller, const TensorView& x, const Written& y, double a) {
+  check_dtype(x, {DType::kFloat32});
+  check_dtype(y, {DType::kFloat32});
+  check_shape(y, x.shape);
+  check_contiguous(y);
+  if (x.data != y.data) check_no_overlap(y, x);
+  check_on_gpu(x);
+
+  const saxpy::Args args{static_cast<float>(a), caller.contiguous(x).as<float>(), y.as<float>(), x.numel()};
+  const int threads = args.count < 65536 ? 128 : 512;
+  if (args.count == 0) return;
+  caller.launch_best("saxpy", saxpy::tunings::entries(), [&](const auto& row) { return row.threads == threads; }, args);
 }
 
 }  // namespace
 
-PYBIND11_MODULE(_native, module) { module.def("launch", launch); }
+KERNEL_GRID_MODULE(_native, bind<saxpy_op, "saxpy(x, y, a)">())
