@@ -22,7 +22,7 @@ def _integer(given: Any, name: str) -> Any:
     if isinstance(given, bool) or not (isinstance(given, (int, torch.SymInt)) or hasattr(given, "__index__")):
         raise _wrong(name, "an int", given)
     if type(given) is not int and not isinstance(given, torch.SymInt):
-        given = operator.index(given)
+        given = int(given) if isinstance(given, int) else operator.index(given)  # an IntEnum cannot be traced by index
     # The comparison would cost a traced size a guard, and the dispatcher refuses the same numbers.
     if not torch.compiler.is_compiling() and type(given) is int and not -_INT64_LIMIT <= given < _INT64_LIMIT:
         raise ValueError(f"{name} must fit in 64 bits, got {given}")

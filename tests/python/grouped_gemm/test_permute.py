@@ -178,3 +178,48 @@ def test_more_than_2_to_the_31_elements():
     assert_exact(d_probs.flatten()[last_pairs], last.square().sum(1))
     del d_rows
     assert_exact(ops.unpermute(rows.detach(), row_id_map)[-500:], x[-500:])
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2], ids=str)
+@pytest.mark.parametrize("width", [7, 64, 1032])
+def test_fp8_rows_are_summed_in_float32_and_rounded_once(dtype, width):
+    def assert_rounded(got, exact):
+        assert got.dtype == dtype
+        assert_exact(got.float(), exact.detach().float().to(dtype).float())
+
+    x, ids, probs = integers(40, width).to(dtype), expert_ids(40, 3), weights(40, 3).requires_grad_()
+    exact_x = x.double().requires_grad_()
+    exact_rows, _ = reference.permute(exact_x, ids)
+    rows, row_id_map = ops.permute(x.requires_grad_(), ids)
+    assert_rounded(rows, exact_rows)
+    upstream = integers(120, width).to(dtype)
+    assert_rounded(
+        *torch.autograd.grad(rows, x, upstream), *torch.autograd.grad(exact_rows, exact_x, upstream.double())
+    )
+
+    out, exact = ops.unpermute(rows, row_id_map, probs), reference.unpermute(exact_rows, row_id_map, probs)
+    assert_rounded(out, exact)
+    upstream = upstream[:40]
+    d_rows, d_probs = torch.autograd.grad(out, [rows, probs], upstream)
+    exact_d_rows, exact_d_probs = torch.autograd.grad(exact, [exact_rows, probs], upstream.double())
+    assert_rounded(d_rows, exact_d_rows)
+    assert_exact(d_probs, exact_d_probs)
+
+
+@pytest.mark.parametrize("entries", [12, 0, None])
+def test_a_rank_without_rows_gets_zeros_and_gradients(entries):
+    rows, probs = integers(0, 64).requires_grad_(), weights(6, 2).requires_grad_()
+    row_id_map = None if entries is None else torch.full((entries,), -1, dtype=torch.int32, device="cuda")
+    with guarded_allocations():
+        assert_exact(ops.unpermute(rows.detach(), row_id_map, probs.detach()), torch.zeros(6, 64, device="cuda"))
+    d_rows, d_probs = torch.autograd.grad(ops.unpermute(rows, row_id_map, probs).sum(), [rows, probs])
+    assert d_rows.shape == (0, 64)
+    assert_exact(d_probs, torch.zeros_like(probs))
+
+
+def test_no_tokens_give_the_rows_that_were_asked_for():
+    x = integers(0, 8).requires_grad_()
+    rows, row_id_map = ops.permute(x, expert_ids(0, 2), 5)
+    assert_exact(rows, torch.zeros(5, 8, device="cuda"))
+    assert row_id_map.shape == (0,)
+    assert torch.autograd.grad(rows.sum(), x)[0].shape == (0, 8)

@@ -53,10 +53,10 @@ def test_empty(shape):
     assert ops.sinkhorn_kernel(torch.empty(shape, device="cuda")).shape == shape
 
 
-def test_autograd_notices_the_write():
-    cost = torch.randn(8, 4, device="cuda", requires_grad=True).exp()
+def test_a_backward_pass_through_the_write_raises():
+    cost = 2 * torch.randn(8, 4, device="cuda", requires_grad=True)
     ops.sinkhorn_kernel(cost)
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+    with pytest.raises(RuntimeError, match="sinkhorn has no derivative"):
         cost.sum().backward()
 
 

@@ -1,0 +1,203 @@
+"""One valid call of every public operator of the four wheels, for the rules that hold for them all."""
+
+import dataclasses
+from collections.abc import Callable
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves
+
+import deep_select
+import gguf_ops
+import moe_ops
+from grouped_gemm import backend, ops
+from tests.python.moe_ops import calls as moe_calls
+from tests.python.moe_ops.helpers import normal
+from tests.support.gpu import requires_gpu
+
+BF16 = torch.bfloat16
+Q8_0 = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    name: str
+    function: Callable
+    make: Callable  # rows -> the arguments by name, on the CPU
+    on_cpu: bool = False
+    differentiable: tuple = ()
+    written: tuple = ()
+    waits: bool = False
+
+    def arguments(self, device, rows=24):
+        def move(value):
+            if isinstance(value, list):
+                return [move(item) for item in value]
+            return value.to(device) if torch.is_tensor(value) else value
+
+        return {name: move(value) for name, value in self.make(rows).items()}
+
+    def results(self, given, function=None):
+        """Make the call, and list the tensors that it returned or wrote."""
+        returned = (function or self.function)(**given)
+        return [x for x in tree_leaves([returned, [given[name] for name in self.written]]) if torch.is_tensor(x)]
+
+
+def ints(rows, *shape, below):
+    count = rows * torch.Size(shape).numel()
+    return (torch.arange(count, dtype=torch.int32) * 7 % below).view(rows, *shape)
+
+
+def far_apart(rows, width):
+    """Rows whose order a small step does not change."""
+    return (normal(rows, width).argsort() - width / 2) / 8
+
+
+def packed(*shape):
+    return gguf_ops.quantize(normal(*shape) / 8, Q8_0)
+
+
+def product(rows, **more):
+    sizes = torch.tensor([rows // 3, rows - rows // 3])
+    return {"a": normal(rows, 64, dtype=BF16), "b": normal(2, 64, 32, dtype=BF16), "batch_sizes": sizes, **more}
+
+
+def moe_call(name):
+    differentiable = {
+        "filter_scores": ("probs",),
+        "fused_apply_rotary_pos_emb_vision": ("x",),
+        "fused_swiglu_scale": ("x", "scale"),
+    }
+    return Call(
+        f"moe_ops.{name}",
+        getattr(moe_ops, name),
+        lambda rows: moe_calls.arguments(name, "cpu", tokens=rows),
+        on_cpu=name in moe_calls.ON_CPU_TOO,
+        differentiable=differentiable.get(name, ()),
+        written=("outs", "scales") if "split" in name else ("acc",) if "unique_add" in name else (),
+        waits=name in moe_calls.WAIT_FOR_THE_GPU,
+    )
+
+
+CALLS = [
+    Call(
+        "deep_select.topk",
+        deep_select.topk,
+        lambda rows: {
+            "input": far_apart(rows, 40),
+            "topk": 3,
+            "sorted": True,
+            "begin": ints(rows, below=5),
+            "end": 40 - ints(rows, below=6),
+            "output_idx_offset": ints(rows, below=9),
+            "value_oob_fill_value": 0.0,
+            "page_table": ints(rows, 5, below=11),
+            "page_size": 8,
+        },
+        on_cpu=True,
+        differentiable=("input",),
+    ),
+    Call(
+        "deep_select.topk[output_idx]",
+        deep_select.topk,
+        lambda rows: {"input": far_apart(rows, 40), "topk": 3, "sorted": True, "output_idx": ints(rows, 3, below=2)},
+        on_cpu=True,
+        differentiable=("input",),
+        written=("output_idx",),
+    ),
+    Call(
+        "gguf_ops.dequantize",
+        gguf_ops.dequantize,
+        lambda rows: {"data": packed(rows, 64), "qtype": Q8_0, "dtype": BF16},
+        on_cpu=True,
+    ),
+    Call(
+        "gguf_ops.dequantize[out]",
+        gguf_ops.dequantize,
+        lambda rows: {"data": packed(rows, 64), "qtype": Q8_0, "dtype": BF16, "out": normal(rows, 64, dtype=BF16)},
+        on_cpu=True,
+        written=("out",),
+    ),
+    Call(
+        "gguf_ops.embed",
+        gguf_ops.embed,
+        lambda rows: {"ids": ints(rows, below=5), "data": packed(5, 64), "qtype": Q8_0},
+        on_cpu=True,
+    ),
+    Call("gguf_ops.quantize", gguf_ops.quantize, lambda rows: {"x": normal(rows, 64), "qtype": Q8_0}, on_cpu=True),
+    Call(
+        "gguf_ops.rmsnorm",
+        gguf_ops.rmsnorm,
+        lambda rows: {"x": normal(rows, 64), "weight": normal(64), "eps": 1.0},
+        differentiable=("x", "weight"),
+    ),
+    Call(
+        "gguf_ops.rope_",
+        gguf_ops.rope_,
+        lambda rows: {
+            "x": normal(2, rows, 3, 16),
+            "rotary_dim": 8,
+            "start_pos": 5,
+            "freq_base": 100.0,
+            "interleaved": True,
+        },
+        written=("x",),
+    ),
+    Call("grouped_gemm.ops.gmm", ops.gmm, lambda rows: product(rows, trans_b=False), differentiable=("a", "b")),
+    Call("grouped_gemm.backend.gmm", backend.gmm, lambda rows: product(rows, trans_a=False)),
+    Call(
+        "grouped_gemm.backend.gmm[c]",
+        backend.gmm,
+        lambda rows: product(rows, c=normal(rows, 32, dtype=BF16)),
+        written=("c",),
+    ),
+    Call(
+        "grouped_gemm.ops.permute",
+        ops.permute,
+        lambda rows: {"input_act": normal(rows, 16), "indices": ints(rows, 2, below=4), "num_out_tokens": 0},
+        differentiable=("input_act",),
+    ),
+    Call(
+        "grouped_gemm.ops.unpermute",
+        ops.unpermute,
+        lambda rows: {
+            "input_act": normal(2 * rows, 16),
+            "row_id_map": normal(2 * rows).argsort().int(),
+            "probs": normal(rows, 2),
+        },
+        differentiable=("input_act", "probs"),
+    ),
+    Call(
+        "grouped_gemm.backend.sinkhorn",
+        backend.sinkhorn,
+        lambda rows: {"cost": normal(rows, 4), "tol": 1.0, "max_iters": 9},
+        written=("cost",),
+    ),
+    *map(moe_call, moe_calls.OPERATORS),
+]
+
+CPU_ONLY = ["gguf_ops.quantize"]
+
+each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call.name)
+
+
+def wherever_it_runs(wanted=lambda call: True):
+    """Parametrizes over `call` and `device`."""
+    calls = list(filter(wanted, CALLS))
+    on_cpu = [pytest.param(call, "cpu", id=f"{call.name}-cpu") for call in calls if call.on_cpu]
+    on_gpu = [
+        pytest.param(call, "cuda", id=f"{call.name}-cuda", marks=requires_gpu)
+        for call in calls
+        if call.name not in CPU_ONLY
+    ]
+    return pytest.mark.parametrize(("call", "device"), on_cpu + on_gpu)
+
+
+def with_each_tensor(call, device, change):
+    """Yield a name and fresh arguments, in which one tensor, or the last of a list, has gone through `change`."""
+    for name, value in call.arguments(device).items():
+        given = call.arguments(device)
+        if torch.is_tensor(value):
+            yield name, given | {name: change(given[name])}
+        elif isinstance(value, list) and torch.is_tensor(value[-1]):
+            yield name, given | {name: [*given[name][:-1], change(given[name][-1])]}
