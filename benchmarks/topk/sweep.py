@@ -123,7 +123,7 @@ def main() -> None:
             for name, us in times.items()
         ],
     )
-    print(_variants.gpu(), end="\n\n")
+    print(_variants.gpu().name, end="\n\n")
     print_summary(results)
 
 

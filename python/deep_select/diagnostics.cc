@@ -1,88 +1,92 @@
-#include <pybind11/stl.h>
+#include "python/deep_select/diagnostics.h"
 
-#include "kernels/runtime/host/errors.h"
+#include <limits>
+#include <ranges>
+
+#include "kernels/runtime/host/checks.h"
 #include "kernels/runtime/host/gpus.h"
-#include "kernels/topk/cpu/run.h"
-#include "python/deep_select/binding.h"
-#include "python/runtime/object.h"
+#include "kernels/topk/select/cpu.h"
+#include "kernels/topk/select/plan.h"
 
-namespace kernel_grid::python {
+namespace kernel_grid::diagnostics {
 namespace {
 
-namespace py = pybind11;
-using namespace py::literals;
+using namespace python;
 
-// The class UnservedError. It is raised as a Python error, since `select` does not pass pybind11's translators.
-PyObject* unserved_error = nullptr;
+Object make_text(std::string_view text) { return Object::steal(PyUnicode_FromStringAndSize(text.data(), text.size())); }
 
-thread_local std::string forced_variant;
-
-// A call on packed, aligned rows, for the planner alone: its pointers lead nowhere.
-topk::Problem imagine_problem(topk::ValueType value_type, int64_t rows, int32_t width, int32_t k, topk::Order order,
-                              bool ragged, bool values) {
-  require(rows > 0 && k > 0 && width >= 0, "a plan needs rows > 0, k > 0 and width >= 0");
-  alignas(256) static char placeholder;
-  topk::Problem problem;
-  problem.input = problem.indices = &placeholder;
-  problem.input_stride = problem.width = width;
-  problem.indices_stride = problem.k = k;
-  problem.rows = rows;
-  problem.value_type = value_type;
-  problem.order = order;
-  problem.indices_are_int64 = values;
-  if (ragged) problem.end = {&placeholder, 1, false};
-  if (values) problem.values = &placeholder;
-  return problem;
+template <class Items, class Convert>
+Object make_list(const Items& items, Convert convert) {
+  Object list = Object::steal(PyList_New(0));
+  for (const auto& item : items) {
+    if (PyList_Append(list.get(), convert(item).get()) != 0) throw PythonError();
+  }
+  return list;
 }
 
-// The CPU path on a plain list, so that it can be checked with no framework installed.
-std::vector<int64_t> select_from_list(const std::vector<float>& row, int32_t k) {
-  std::vector<int64_t> indices(k);
-  topk::Problem problem;
-  problem.input = row.data();
-  problem.rows = 1;
-  problem.width = static_cast<int32_t>(row.size());
-  problem.k = k;
-  problem.value_type = topk::ValueType::kFloat32;
-  problem.order = topk::Order::kByValue;
-  problem.indices = indices.data();
-  topk::cpu::run(problem, 1);
-  return indices;
+int32_t to_count(PyObject* object, const char* name, int32_t least) {
+  const int64_t count = to_int(object, name);
+  check_range(name, count, least, std::numeric_limits<int32_t>::max());
+  return static_cast<int32_t>(count);
+}
+
+Device to_device(PyObject* tuple) {
+  const std::vector<Object> fields = to_items(tuple, "gpu");
+  const auto number = [&](size_t field) { return to_count(fields.at(field).get(), "a field of gpu", 1); };
+  return {number(0), number(1), number(2), number(3), to_text(fields.at(4).get(), "name"), number(5), number(6)};
+}
+
+Object from_device(const Device& gpu) {
+  return make_tuple(make_int(gpu.compute_capability), make_int(gpu.sm_count), make_int(gpu.shared_memory_per_block),
+                    make_int(gpu.shared_memory_per_sm), make_text(gpu.name), make_int(gpu.driver_version),
+                    make_int(gpu.max_cluster_size));
 }
 
 }  // namespace
 
-topk::gpu::Plan plan_call(const topk::Problem& problem, const Device& device) {
-  if (forced_variant.empty()) return topk::gpu::plan(problem, device);
-  if (const auto plan = topk::gpu::plan_variant(problem, device, forced_variant)) return *plan;
-  const std::string message =
-      concat(forced_variant, " cannot serve ", problem.rows, " x ", problem.width, " with k ", problem.k);
-  PyErr_SetString(unserved_error, message.c_str());
-  throw PythonError();
-}
-
-void bind_diagnostics(py::module_& module) {
-  py::class_<Device>(module, "Device", py::module_local())
-      .def(py::init<int, int, int, int, std::string, int>(), "compute_capability"_a, "sm_count"_a,
-           "shared_memory_per_block"_a, "shared_memory_per_sm"_a, "name"_a = "", "driver_version"_a = 13000)
-      .def_readonly("compute_capability", &Device::compute_capability)
-      .def_readonly("sm_count", &Device::sm_count)
-      .def_readonly("name", &Device::name)
-      .def("__str__", [](const Device& device) { return to_string(device); });
-  module.def("device_count", &device_count);
-  module.def("get_device", &get_device, py::return_value_policy::copy);
-  module.def("variants", &topk::gpu::variants);
-  module.def("select_from_list", &select_from_list);
-
-  unserved_error = py::exception<void>(module, "UnservedError", PyExc_ValueError).release().ptr();
-  module.def("force_variant", [](std::string name) { return std::exchange(forced_variant, std::move(name)); });
-  module.def("plan", [](const Device& device, int value_type, int64_t rows, int32_t width, int32_t k, int order,
-                        bool ragged, bool values) {
-    const topk::gpu::Plan plan = plan_call(imagine_problem(static_cast<topk::ValueType>(value_type), rows, width, k,
-                                                           static_cast<topk::Order>(order), ragged, values),
-                                           device);
-    return std::pair(std::string(plan.variant), plan.workspace_bytes);
+Object gpus() {
+  return make_list(std::views::iota(0, device_count()), [](int ordinal) {
+    const Device& gpu = get_device(ordinal);
+    return make_tuple(from_device(gpu), make_text(to_string(gpu)));
   });
 }
 
-}  // namespace kernel_grid::python
+Object variants(PyObject* gpu) { return make_list(topk::gpu::variants(to_device(gpu)), make_text); }
+
+Object force_variant(PyObject* name) { return make_text(topk::gpu::force_variant(to_text(name, "name"))); }
+
+Object plan(PyObject* gpu, PyObject* value_type, PyObject* rows, PyObject* width, PyObject* k, PyObject* order,
+            PyObject* ragged, PyObject* values) {
+  // The planner looks only at whether a pointer is null, and at its alignment.
+  alignas(256) static char placeholder;
+  topk::Problem problem;
+  problem.input = problem.indices = &placeholder;
+  problem.input_stride = problem.width = to_count(width, "width", 0);
+  problem.indices_stride = problem.k = to_count(k, "k", 1);
+  problem.rows = to_count(rows, "rows", 1);
+  problem.value_type = static_cast<topk::ValueType>(to_int(value_type, "value_type"));
+  problem.order = static_cast<topk::Order>(to_int(order, "order"));
+  problem.indices_are_int64 = to_bool(values, "values");
+  if (problem.indices_are_int64) problem.values = &placeholder;
+  if (to_bool(ragged, "ragged")) problem.end = {&placeholder, 1, false};
+  const topk::gpu::Plan plan = topk::gpu::plan(problem, to_device(gpu));
+  return make_tuple(make_text(plan.variant), make_int(plan.workspace_bytes));
+}
+
+Object select_from_list(PyObject* row, PyObject* k) {
+  std::vector<float> values;
+  for (const Object& item : to_items(row, "row")) values.push_back(to_double(item.get(), "every item of row"));
+  std::vector<int64_t> indices(to_count(k, "k", 0));
+  topk::Problem problem;
+  problem.input = values.data();
+  problem.rows = 1;
+  problem.width = static_cast<int32_t>(values.size());
+  problem.k = static_cast<int32_t>(indices.size());
+  problem.value_type = topk::ValueType::kFloat32;
+  problem.order = topk::Order::kByValue;
+  problem.indices = indices.data();
+  topk::cpu::run(problem, 1);
+  return make_list(indices, make_int);
+}
+
+}  // namespace kernel_grid::diagnostics

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <cute/arch/cluster_sm90.hpp>
 
-#include "kernels/topk/gpu/args.h"
 #include "kernels/topk/gpu/shortlist.cuh"
 #include "kernels/topk/gpu/solo.cuh"
+#include "kernels/topk/select/args.h"
 
 namespace kernel_grid::topk::gpu {
 

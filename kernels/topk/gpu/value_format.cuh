@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "kernels/shared/select/format.cuh"
-#include "kernels/topk/problem.h"
+#include "kernels/topk/select/problem.h"
 
 namespace kernel_grid::topk::gpu {
 

@@ -7,8 +7,8 @@
 #include <cstdint>
 
 #include "kernels/runtime/device/dependent_launch.cuh"
-#include "kernels/topk/gpu/args.h"
 #include "kernels/topk/gpu/ptx.cuh"
+#include "kernels/topk/select/args.h"
 
 namespace kernel_grid::topk::gpu {
 

@@ -61,7 +61,7 @@ def main() -> int:
     print(f"built for: {', '.join([*CUDA_ARCHS, 'the CPU'])}")
     results = []
     try:
-        gpus = [_native.get_device(ordinal) for ordinal in range(_native.device_count())]
+        gpus = [description for _, description in _native.gpus()]
         print("\n".join(f"cuda:{ordinal}: {gpu}" for ordinal, gpu in enumerate(gpus)) or "no GPU or driver in use")
     except RuntimeError as error:
         print(f"GPUs: FAILED: {error}")

@@ -1,16 +1,15 @@
 """The public functions. An eager call costs little more than a kernel launch, so all checks are in the binding."""
 
 import math
-import sys
 from typing import Any
 
-from . import _native
-from ._gradient import attach_gradient
-from ._runtime.frameworks import Tensor, framework_of, needs_dispatcher
+from ._gradient import TO_COLUMNS
+from ._library import library
+from ._runtime import Tensor
+from ._runtime.frameworks import framework_of
 
-# A call registers the operators when it needs them, but torch.export.load needs them before any call.
-if hasattr(getattr(sys.modules.get("torch"), "Tensor", None), "__dlpack_c_exchange_api__"):
-    from . import _torch_ops  # noqa: F401
+_select_rows = library.operator("select_rows", TO_COLUMNS)
+_link_values = library.operator("link_values", TO_COLUMNS)
 
 
 def topk(
@@ -70,11 +69,8 @@ def topk(
     differentiable = bool(
         getattr(input, "requires_grad", False) and return_value and framework_of(input, "input").is_grad_enabled()
     )
-    select = _native.select
-    if needs_dispatcher(input, False):
-        from . import _torch_ops
-
-        select = _torch_ops.select
+    links = differentiable and output_idx is not None
+    select = _select_rows.detached if links or return_value is False else _select_rows
     values, indices, columns = select(
         input,
         topk,
@@ -93,9 +89,9 @@ def topk(
         page_size,
         differentiable,
     )
-    if differentiable:
-        values = attach_gradient(input, values, columns)
-    return values, indices
+    if links:
+        values = _link_values(input, values, columns)
+    return values, indices if output_idx is None else output_idx
 
 
 def get_stride_requirement() -> tuple[int, int]:

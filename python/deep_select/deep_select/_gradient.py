@@ -1,32 +1,23 @@
-"""Links selected values to their input for autograd."""
+"""The gradient of selected values: each goes to the column that it came from."""
 
-from collections.abc import Sequence
-
-from ._runtime.frameworks import Tensor, needs_paddle_gradient
-
-
-def attach_gradient(input: Tensor, values: Tensor, columns: Tensor) -> Tensor:
-    """Return ``values``, as a function of ``input[..., columns]``. Slots whose column is -1 pass no gradient."""
-    if needs_paddle_gradient(input):
-        return _attach_paddle_gradient(input, values, columns)
-    from . import _torch_ops
-
-    return _torch_ops.attach_gradient(input, values, columns)
+from ._runtime import Gradient, SavedCall, Tensor
+from ._runtime.frameworks import framework_of
 
 
-def _attach_paddle_gradient(input: Tensor, values: Tensor, columns: Tensor) -> Tensor:
-    import paddle
+def _spread(call: SavedCall, gradient: Tensor, *_: Tensor) -> dict[str, Tensor]:
+    # Column -1 wraps to a spare column, which is cut off. No other column occurs twice, so nothing has to be summed.
+    *leading, width = call.shape_of("input")
+    framework = framework_of(gradient, "gradient")
+    if framework.__name__ == "torch":
+        spread = gradient.new_zeros((*leading, width + 1)).scatter_(-1, call.columns.long() % (width + 1), gradient)
+        return {"input": spread[..., :width]}
 
-    from ._runtime import paddle_autograd
+    # Paddle's CPU scatter has no 16-bit floats.
+    spread = gradient.new_zeros([*leading, width + 1], dtype=framework.float32)
+    if gradient.size > 0:
+        targets = call.columns.astype("int64") % (width + 1)
+        spread = framework.put_along_axis(spread, targets, gradient.astype("float32"), -1, broadcast=False)
+    return {"input": spread[..., :width].astype(gradient.dtype).contiguous()}
 
-    *leading, width = input.shape
 
-    def backward(saved: Sequence[Tensor], gradient: Tensor) -> tuple[Tensor]:
-        # Column -1 wraps to a spare column, which is cut off. Paddle's CPU scatter has no 16-bit floats.
-        spread = gradient.new_zeros([*leading, width + 1], dtype=paddle.float32)
-        if gradient.size > 0:
-            targets = saved[0].astype("int64") % (width + 1)
-            spread = paddle.put_along_axis(spread, targets, gradient.astype("float32"), -1, broadcast=False)
-        return (spread[..., :width].astype(gradient.dtype).contiguous(),)
-
-    return paddle_autograd.apply(lambda _: (values, [columns]), backward, input)
+TO_COLUMNS = Gradient(_spread, saved=["columns"])

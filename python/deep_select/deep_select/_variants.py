@@ -6,15 +6,25 @@ from typing import NamedTuple
 
 from . import _native
 
-Device = _native.Device
-"""``Device(compute_capability, sm_count, shared_memory_per_block, shared_memory_per_sm)`` describes any GPU."""
-
-UnservedError = _native.UnservedError
-"""Raised by a call that the forced variant cannot serve."""
-
-# In the order of the enums in kernels/topk/problem.h.
+# In the order of the enums in kernels/topk/select/problem.h.
 DTYPES = ("bfloat16", "float16", "float32")
 ORDERS = ("any", "value", "index")
+
+
+class Device(NamedTuple):
+    """Describes any GPU, as the C++ struct of this name does."""
+
+    compute_capability: int
+    sm_count: int
+    shared_memory_per_block: int
+    shared_memory_per_sm: int
+    name: str = ""
+    driver_version: int = 13000
+    max_cluster_size: int = 16
+
+
+class UnservedError(ValueError):
+    """Raised in place of a call that the forced variant cannot serve."""
 
 
 class Plan(NamedTuple):
@@ -24,12 +34,12 @@ class Plan(NamedTuple):
 
 def gpu(ordinal: int = 0) -> Device:
     """Describe a GPU of this machine."""
-    return _native.get_device(ordinal)
+    return Device(*_native.gpus()[ordinal][0])
 
 
 def names(device: Device) -> list[str]:
     """Every variant that can be forced on ``device``."""
-    return list(_native.variants(device))
+    return _native.variants(device)
 
 
 @contextlib.contextmanager
@@ -38,6 +48,10 @@ def forced(variant: str | None) -> Iterator[None]:
     previous = _native.force_variant(variant or "")
     try:
         yield
+    except ValueError as error:
+        if str(error).startswith("the forced variant cannot serve"):
+            raise UnservedError(str(error)) from None
+        raise
     finally:
         _native.force_variant(previous)
 

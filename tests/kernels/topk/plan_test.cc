@@ -1,17 +1,15 @@
 // What the kernels take on trust from the planner, checked for GPUs that need not be here.
+#include "kernels/topk/select/plan.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-#include "kernels/topk/gpu/dispatch.h"
-#include "kernels/topk/gpu/topk_grid.h"
+#include "kernels/runtime/testing/made_up_gpus.h"
 #include "tools/testing/check.h"
 
 namespace kernel_grid::topk::gpu {
 namespace {
-
-const Device kH100 = {90, 132, 227 * 1024, 228 * 1024, "H100"};
-const Device kRtx4090 = {89, 128, 99 * 1024, 100 * 1024, "RTX 4090"};
 
 std::vector<Problem> problems() {
   alignas(kVectorBytes) static char memory[2 * kVectorBytes];
@@ -50,7 +48,7 @@ int64_t largest_slice(const Problem& problem, const Sizes& sizes, int per_vector
 }
 
 void check_plan(const Problem& problem, const Device& device, const Plan& plan) {
-  const topk_grid::Row& row = topk_grid::entries()[plan.entry].row;
+  const topk_grid::Row& row = plan.entry->row;
   const int64_t winners = std::min(problem.k, problem.width);
   const size_t key_bytes = problem.order == Order::kByValue ? winners * sizeof(uint64_t) : 0;
   if (row.role == Role::kMultipass) {
@@ -77,14 +75,8 @@ void check_plan(const Problem& problem, const Device& device, const Plan& plan) 
 }  // namespace
 
 TEST(every_plan_fits_its_kernel_and_its_gpu) {
-  std::vector<Device> devices = {kH100, kRtx4090};
-  for (const topk_grid::Entry& entry : topk_grid::entries()) {
-    const auto is_known = [&](const Device& device) { return device.compute_capability == entry.arch.capability; };
-    if (std::ranges::any_of(devices, is_known)) continue;
-    devices.emplace_back(kH100).compute_capability = entry.arch.capability;
-  }
   int checked = 0;
-  for (const Device& device : devices) {
+  for (const Device& device : testing::kMadeUpGpus) {
     const std::vector<std::string> names = variants(device);
     if (names.empty()) continue;
     for (const Problem& problem : problems()) {

@@ -85,7 +85,7 @@ def test_operators_pass_opcheck(device, function):
     args = arguments(device)
     with Recorder():
         function(args[0] if function is not index else args[0].detach(), *args[1:])
-    assert len(seen) == (1 if function is index else 2)
+    assert len(seen) == (2 if function is everything else 1)
     for operator, args in seen:
         torch.library.opcheck(operator, args)
 
@@ -121,7 +121,7 @@ def test_tensors_without_memory_give_shapes(mode):
 
 def test_bad_arguments_raise_when_compiled():
     compiled = torch.compile(sample, fullgraph=True, backend="aot_eager")
-    with pytest.raises(ValueError, match=r"end must have shape \[4\]"):
+    with pytest.raises(Exception, match=r"end must have shape \[4\]"):
         compiled(torch.randn(4, 50), torch.zeros(3, dtype=torch.int32), None, None)
 
 

@@ -31,7 +31,7 @@ TYPE_ERRORS = [
     (lambda: {"sorted": ints(4)}, "sorted must be a bool, got Tensor"),
     (lambda: {"sorted": -1}, "sorted must be a bool, got int"),
     (lambda: {"return_value": "no"}, "return_value must be a bool, got str"),
-    (lambda: {"end": 5}, "end must be a torch or Paddle tensor, got int"),
+    (lambda: {"end": 5}, "end must be a torch.* tensor, got int"),
     (lambda: {"end": torch.zeros(4)}, "end must be int32 or int64, got float32"),
     (lambda: {"begin": ints(4, dtype=torch.int16)}, "begin must be int32 or int64, got int16"),
     (lambda: {"output_idx_offset": ints(4).long()}, "output_idx_offset must be int32, got int64"),
@@ -92,7 +92,7 @@ def test_data_that_is_not_aligned_to_its_element():
 
 
 def test_argument_without_memory():
-    with pytest.raises(TypeError, match="end must"):
+    with pytest.raises(ValueError, match="end must be on the device of input"):
         deep_select.topk(torch.zeros(4, 100), 8, end=ints(4).to("meta"))
 
 

@@ -40,7 +40,7 @@ def test_an_old_framework_is_told_the_version_needed(name, found, needed):
         old = sys.modules["{name}"] = types.ModuleType("{name}")
         old.__version__, old.Tensor = "{found}", type("Tensor", (), {{}})
         try:
-            deep_select._native.select(old.Tensor(), *[None] * 15)
+            deep_select._api._select_rows.run(old.Tensor(), *[None] * 15)
         except RuntimeError as error:
             print(error)
     """)

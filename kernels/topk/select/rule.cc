@@ -1,6 +1,9 @@
-#include "kernels/topk/gpu/rule.h"
+#include "kernels/topk/select/rule.h"
 
-#include "kernels/topk/gpu/fit.h"
+#include <algorithm>
+#include <bit>
+
+#include "kernels/topk/select/fit.h"
 
 namespace kernel_grid::topk::gpu {
 namespace {
@@ -33,8 +36,9 @@ int log_cluster_size(const Problem& problem, const Device& device, int vectors) 
 
 }  // namespace
 
-// Clusters of 16 need a whole GPC of 16 SMs, which a cut-down card or a partition of one may lack.
-int max_log_cluster_size(const Device& device) { return device.sm_count >= 128 ? 4 : 3; }
+int max_log_cluster_size(const Device& device) {
+  return std::bit_width(unsigned(std::min(device.max_cluster_size, kMaxClusterSize))) - 1;
+}
 
 std::array<Choice, 4> preferences(const Problem& problem, const Device& device) {
   const int vectors = vectors_per_row(problem), log_size = log_cluster_size(problem, device, vectors);

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "kernels/runtime/host/tensor_view.h"
-#include "kernels/topk/problem.h"
+#include "kernels/topk/select/problem.h"
 
 namespace kernel_grid::topk {
 

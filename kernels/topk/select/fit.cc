@@ -1,4 +1,4 @@
-#include "kernels/topk/gpu/fit.h"
+#include "kernels/topk/select/fit.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,18 +1,19 @@
-#include "kernels/topk/gpu/dispatch.h"
+#include "kernels/topk/select/plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/runtime/host/errors.h"
-#include "kernels/runtime/host/gpus.h"
-#include "kernels/topk/gpu/fit.h"
-#include "kernels/topk/gpu/rule.h"
-#include "kernels/topk/gpu/topk_grid.h"
+#include "kernels/topk/select/fit.h"
+#include "kernels/topk/select/rule.h"
 
 namespace kernel_grid::topk::gpu {
 namespace {
 
 using topk_grid::entries;
 using topk_grid::Entry;
+
+thread_local std::string forced_variant;
 
 // For each entry, its name at each cluster size.
 const std::vector<std::string>& names_of(size_t entry) {
@@ -33,7 +34,7 @@ std::optional<Plan> plan_entry(const Problem& problem, const Device& device, siz
   const topk_grid::Row& row = entries()[entry].row;
   const std::optional<Sizes> sizes = fit(problem, device, row, log_cluster_size);
   if (!sizes) return std::nullopt;
-  return Plan{names_of(entry)[log_cluster_size], workspace_bytes(problem, row), entry, *sizes};
+  return Plan{names_of(entry)[log_cluster_size], workspace_bytes(problem, row), &entries()[entry], *sizes};
 }
 
 template <class Visit>
@@ -48,6 +49,11 @@ void for_each_variant(const Device& device, Visit visit) {
 }  // namespace
 
 Plan plan(const Problem& problem, const Device& device) {
+  if (!forced_variant.empty()) {
+    const std::optional<Plan> forced = plan_variant(problem, device, forced_variant);
+    require(forced.has_value(), "the forced variant cannot serve this call: ", forced_variant);
+    return *forced;
+  }
   for (const Choice choice : preferences(problem, device)) {
     const Entry* entry = kernel_grid::best(entries(), device.compute_capability,
                                            [&](const Entry& e) { return e.row.role == choice.role; });
@@ -75,9 +81,6 @@ std::vector<std::string> variants(const Device& device) {
   return names;
 }
 
-void launch(const Plan& plan, const Problem& problem, void* workspace, void* stream) {
-  const Args args = {problem, plan.sizes, static_cast<uint64_t*>(workspace)};
-  check_cuda(entries()[plan.entry].launch(args, static_cast<kernel_grid::Stream>(stream)), "launching top-k");
-}
+std::string force_variant(std::string variant) { return std::exchange(forced_variant, std::move(variant)); }
 
 }  // namespace kernel_grid::topk::gpu

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/runtime/host/device.h"
-#include "kernels/topk/gpu/args.h"
+#include "kernels/topk/select/args.h"
 
 namespace kernel_grid::topk::gpu {
 

@@ -1,4 +1,4 @@
-#include "kernels/topk/cpu/run.h"
+#include "kernels/topk/select/cpu.h"
 
 #include <algorithm>
 #include <span>
@@ -6,7 +6,7 @@
 
 #include "kernels/runtime/host/errors.h"
 #include "kernels/runtime/host/parallel_for.h"
-#include "kernels/topk/cpu/selector.h"
+#include "kernels/topk/select/cpu_selector.h"
 
 namespace kernel_grid::topk::cpu {
 namespace {

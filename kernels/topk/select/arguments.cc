@@ -1,4 +1,4 @@
-#include "kernels/topk/arguments.h"
+#include "kernels/topk/select/arguments.h"
 
 #include <bit>
 #include <limits>

@@ -1,7 +1,7 @@
 // Top-k on the CPU.
 #pragma once
 
-#include "kernels/topk/problem.h"
+#include "kernels/topk/select/problem.h"
 
 namespace kernel_grid::topk::cpu {
 

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "kernels/runtime/host/device.h"
-#include "kernels/topk/gpu/args.h"
-#include "kernels/topk/gpu/topk_grid.h"
+#include "kernels/topk/select/args.h"
+#include "kernels/topk/select/topk_grid.h"
 
 namespace kernel_grid::topk::gpu {
 

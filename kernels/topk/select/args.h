@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/topk/problem.h"
+#include "kernels/topk/select/problem.h"
 
 namespace kernel_grid::topk::gpu {
 
