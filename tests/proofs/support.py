@@ -1,4 +1,6 @@
 import hashlib
+import json
+import re
 import socket
 import subprocess
 import sys
@@ -6,6 +8,18 @@ import zipfile
 
 DEMO = "//tests/tools/demo:wheel"
 DEMO_FOLDER = "tests/tools/demo/"
+
+
+def cuda_commands(checkout, *flags, target=DEMO, **variables):
+    query = f"mnemonic(CudaCompile, deps({target}))"
+    graph = checkout.bazel("aquery", "--output=jsonproto", "--include_artifacts=false", *flags, query, **variables)
+    commands = [" ".join(action["arguments"]) for action in json.loads(graph.stdout)["actions"]]
+    return [command for command in commands if command.endswith(".pic.o")]
+
+
+def codes(commands):
+    """The machine code and PTX that some compiles make. That for 11.0 is asked for through a file."""
+    return {code for command in commands for code in re.findall(r"(?:,code=|cuda_gencode/)(\w+)", command)}
 
 
 def sha256(path):

@@ -4,18 +4,7 @@ import json
 import os
 import re
 
-from tests.proofs.support import DEMO, member, run, write_program
-
-
-def cuda_commands(checkout, *flags, **variables):
-    query = f"mnemonic(CudaCompile, deps({DEMO}))"
-    graph = checkout.bazel("aquery", "--output=jsonproto", "--include_artifacts=false", *flags, query, **variables)
-    commands = [" ".join(action["arguments"]) for action in json.loads(graph.stdout)["actions"]]
-    return [command for command in commands if command.endswith(".pic.o")]
-
-
-def codes(commands):
-    return {code for command in commands for code in re.findall(r",code=(\w+)", command)}
+from tests.proofs.support import DEMO, codes, cuda_commands, member, run, write_program
 
 
 def test_the_default_architectures(checkout):
@@ -25,7 +14,7 @@ def test_the_default_architectures(checkout):
 
 def test_torch_cuda_arch_list_applies_unless_the_flag_is_given(checkout):
     wanted = {"TORCH_CUDA_ARCH_LIST": "9.0;10.0f+PTX"}
-    assert codes(cuda_commands(checkout, "--//:cuda_archs=", **wanted)) == {"sm_90", "sm_100f", "compute_100f"}
+    assert codes(cuda_commands(checkout, "--//:cuda_archs=", **wanted)) == {"sm_90a", "sm_100f", "compute_100f"}
     assert codes(cuda_commands(checkout, "--//:cuda_archs=sm_86", **wanted)) == {"sm_86"}
 
 
@@ -36,7 +25,7 @@ def test_native_asks_nvidia_smi(checkout, tmp_path):
 
 
 def test_unusual_architectures_give_a_sound_wheel(checkout):
-    checkout.bazel("test", "--//:cuda_archs=7.5 10.0f+PTX 12.1", "//tests/tools/demo:all")
+    checkout.bazel("test", "--//:cuda_archs=7.5 10.0f+PTX 11.0+PTX 12.1", "//tests/tools/demo:all")
 
 
 def test_sweep_adds_its_rows(checkout):

@@ -29,6 +29,12 @@ def test_a_new_commit(built):
     assert result.ran("CudaCompile") == result.ran("CppCompile") == []
 
 
+def test_the_wheel_of_another_version_does_not_stay(built):
+    built.bazel("build", "--//:local_version=new", *FLAGS)
+    (wheel,) = (built.root / "bazel-bin" / DEMO_FOLDER).glob("wheel/*.whl")
+    assert wheel.name.startswith("demo-1.0.0+new-")
+
+
 def test_an_edit_to_python(built):
     built.replace(DEMO_FOLDER + "demo/__init__.py", "import", "import os\nimport")
     assert {spawn.mnemonic for spawn in built.bazel("build", *FLAGS).spawns} == {"PyWheel", "GatedWheel"}

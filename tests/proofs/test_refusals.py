@@ -62,6 +62,7 @@ def test_a_faulty_grid(checkout, old, new, message):
     ("flag", "message"),
     [
         ("--//:cuda_archs=9.0,7.0", "--//:cuda_archs: '7.0' is too old"),
+        ("--//:cuda_version=12", "--//:cuda_version is '12', but must be one of 12.9, 13.0"),
         ("--//:python_version=3.8", "--//:python_version is '3.8', but must be one of"),
         ("--//:local_version=a/b", "--//:local_version is 'a/b'"),
     ],

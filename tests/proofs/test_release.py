@@ -3,7 +3,7 @@
 import json
 import sys
 
-from tests.proofs.support import clean_python, run, sha256
+from tests.proofs.support import DEMO, clean_python, run, sha256
 from tools.testing.checkout import Checkout
 
 ONE_ARCH = "--//:cuda_archs=9.0a"
@@ -32,9 +32,20 @@ def test_auditwheel_confirms_the_manylinux_tag(fresh_checkout):
     assert (int(major), int(minor)) <= (2, 28)
 
 
+def test_every_wheel_passes_the_gate_with_cuda_12(fresh_checkout):
+    result = fresh_checkout.bazel("build", "--//:cuda_version=12.9", ONE_ARCH, "//:wheels")
+    assert result.stderr.count("-1.0.0+cu129-") == 4
+
+
+def test_the_newest_toolkit(fresh_checkout):
+    flags = ("--//:cuda_version=13.5", ONE_ARCH)
+    fresh_checkout.bazel("test", *flags, "//tests/tools/demo:all")
+    assert fresh_checkout.output(*flags, DEMO).name.startswith("demo-1.0.0+cu135-")
+
+
 def test_two_uncached_builds_give_the_same_bytes(tmp_path):
     hashes = []
-    for checkout in [Checkout(tmp_path / folder) for folder in ("first", "second/and/deeper")]:
+    for checkout in [Checkout(tmp_path / folder) for folder in ("first", "second/with a space")]:
         with checkout:
             assert checkout.bazel("build", "--disk_cache=", ONE_ARCH, "//:wheel").ran("CudaCompile")
             hashes.append(sha256(checkout.output(ONE_ARCH, "//:wheel")))
