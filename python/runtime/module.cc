@@ -17,7 +17,7 @@ Object describe(std::string_view name, const Binding& binding) {
   for (size_t i = 0; i < binding.kinds.size(); ++i)
     PyTuple_SetItem(kinds.get(), i, make_text(binding.kinds[i]).release());
   return make_tuple(make_text(binding.signature), kinds, make_function(name, binding.run),
-                    make_function(name, binding.trace));
+                    make_function(name, binding.run_if_plain), make_function(name, binding.trace));
 }
 
 }  // namespace

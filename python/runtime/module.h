@@ -14,6 +14,7 @@
 
 #include "python/runtime/arguments.h"
 #include "python/runtime/eager_call.h"
+#include "python/runtime/plain_call.h"
 #include "python/runtime/traced_call.h"
 
 namespace kernel_grid::python {
@@ -24,11 +25,12 @@ struct Binding {
 
   const char* signature;  // only a name, for a plain function
   Function run;
-  Function trace = nullptr;  // null for a plain function
+  Function run_if_plain = nullptr;  // null for a plain function, as is the next
+  Function trace = nullptr;
   std::vector<std::string> kinds = {};
 };
 
-// Sets each plain function as an attribute, and `operators` as {name: (signature, kinds, run, trace)}.
+// Sets each plain function as an attribute, and `operators` as {name: (signature, kinds, run, run_if_plain, trace)}.
 PyObject* make_module(const char* name, std::vector<Binding> table);
 
 std::vector<std::string> parameter_names(std::string_view signature);
@@ -55,9 +57,15 @@ struct Bound<Op, Text, void (*)(Caller&, Parameters...)> {
   template <class Parameter>
   using Reader = Argument<std::remove_cvref_t<Parameter>>;
 
+  static std::vector<std::string> kinds() { return {Reader<Parameters>::kind()...}; }
+
+  static void check_arity(Py_ssize_t count) {
+    require<TypeError>(count == kArity, Text.text, " takes ", kArity, " arguments, got ", count);
+  }
+
   static void invoke(Call& call, PyObject* const* objects, Py_ssize_t count) {
     static const auto& names = *new std::vector(parameter_names(Text.text));
-    require<TypeError>(count == kArity, Text.text, " takes ", kArity, " arguments, got ", count);
+    check_arity(count);
     [&]<size_t... I>(std::index_sequence<I...>) {
       // Braces read the arguments in order.
       const std::tuple<decltype(Reader<Parameters>::read(call, nullptr, ""))...> values{
@@ -74,6 +82,20 @@ struct Bound<Op, Text, void (*)(Caller&, Parameters...)> {
     });
   }
 
+  // Takes the tuple of arguments and the options of PlainCallTest. Returns NotImplemented if a framework must see the
+  // call.
+  static PyObject* run_if_plain(PyObject*, PyObject* const* objects, Py_ssize_t count) {
+    return guarded([&] {
+      static const auto& test = *new PlainCallTest(kinds());
+      require<TypeError>(count == 2 && PyTuple_Check(objects[0]), "expected a tuple of arguments, and options");
+      check_arity(PyTuple_Size(objects[0]));
+      PyObject* arguments[kArity];
+      for (size_t i = 0; i < kArity; ++i) arguments[i] = PyTuple_GetItem(objects[0], i);
+      if (!test.passes(arguments, to_int(objects[1], "options"))) return Object::borrow(Py_NotImplemented);
+      return Object::steal(run(nullptr, arguments, kArity));
+    });
+  }
+
   // The first argument is the tracer.
   static PyObject* trace(PyObject*, PyObject* const* objects, Py_ssize_t count) {
     return guarded([&] {
@@ -83,7 +105,7 @@ struct Bound<Op, Text, void (*)(Caller&, Parameters...)> {
     });
   }
 
-  static Binding binding() { return {Text.text, run, trace, {Reader<Parameters>::kind()...}}; }
+  static Binding binding() { return {Text.text, run, run_if_plain, trace, kinds()}; }
 };
 
 // An operator: `void op(Caller&, typed arguments)`.

@@ -112,16 +112,4 @@ PyObject* guarded(Body&& body) noexcept {
   }
 }
 
-// The method table's entry for `Object function(PyObject* const* args)` with `Count` positional arguments.
-template <Object (*Function)(PyObject* const*), Py_ssize_t Count>
-PyMethodDef method(const char* name, const char* doc = nullptr) {
-  const auto call = +[](PyObject*, PyObject* const* args, Py_ssize_t count) {
-    return guarded([&] {
-      require<TypeError>(count == Count, "expected ", Count, " arguments, got ", count);
-      return Function(args);
-    });
-  };
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)), METH_FASTCALL, doc};
-}
-
 }  // namespace kernel_grid::python

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "kernels/runtime/device/host_device.h"
 #include "kernels/runtime/host/checks.h"
 #include "kernels/runtime/host/parallel_for.h"
 
@@ -108,25 +107,6 @@ bool Tensor::lacks_storage() const {
   return reinterpret_cast<intptr_t>(data) == offset;
 }
 
-Tensor Tensor::sibling(PyObject* object, const char* argument) const {
-  Tensor other(object, argument);
-  require<TypeError>(other.framework_ == framework_, argument, " must be a ", framework_->name, " tensor, as ", name,
-                     " is, got a ", other.framework_->name, " tensor");
-  check_same_device(other, *this);
-  return other;
-}
-
-std::optional<Tensor> Tensor::optional_sibling(PyObject* object, const char* argument) const {
-  if (object == Py_None) return std::nullopt;
-  return sibling(object, argument);
-}
-
-std::vector<Tensor> Tensor::siblings(PyObject* sequence, const char* argument) const {
-  std::vector<Tensor> tensors;
-  for (const Object& item : to_items(sequence, argument)) tensors.push_back(sibling(item.get(), argument));
-  return tensors;
-}
-
 Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument) const {
   require<TypeError>(type != DType::kOther, argument, " cannot be allocated with an unknown dtype");
   if (const auto& quick = framework_->quick_allocator; quick && can_allocate(*quick, device)) {
@@ -141,11 +121,6 @@ Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument) c
   PyObject* keywords = type == dtype ? nullptr : framework_->dtype_keywords[static_cast<int>(type)].get();
   PyObject* tensor = PyObject_Call(framework_->new_empty.get(), args.get(), keywords);
   return {Object::steal(tensor), *framework_, argument};
-}
-
-Tensor Tensor::contiguous() const {
-  if (is_contiguous()) return *this;
-  return {Object::steal(PyObject_CallNoArgs(object_.attr("contiguous").get())), *framework_, name};
 }
 
 Tensor Tensor::packed_copy() const {
@@ -166,14 +141,6 @@ int Tensor::cpu_threads() const {
 
 void Tensor::mark_modified() const {
   call(framework_->bump_version, framework_->is_torch() ? make_tuple(object_) : object_);
-}
-
-Workspace::Workspace(const Tensor& like, size_t bytes) {
-  if (bytes == 0) return;
-  constexpr uintptr_t kAlignment = 256;
-  const Tensor memory = like.new_empty({static_cast<int64_t>(bytes + kAlignment - 1)}, DType::kUInt8, "workspace");
-  owner_ = memory.object();
-  data_ = reinterpret_cast<void*>(round_up(reinterpret_cast<uintptr_t>(memory.data), kAlignment));
 }
 
 }  // namespace kernel_grid::python

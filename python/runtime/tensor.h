@@ -1,9 +1,6 @@
 // torch and Paddle tensors as TensorViews, through the DLPack exchange API. Nothing here copies or synchronizes.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "kernels/runtime/host/tensor_view.h"
 #include "python/runtime/framework.h"
 #include "python/runtime/object.h"
@@ -17,16 +14,8 @@ class Tensor : public TensorView {
   // devices other than the CPU and CUDA. It does not look at `requires_grad`. `name` must outlive the tensor.
   Tensor(PyObject* object, const char* name);
 
-  // These also check that the framework and the device are those of this tensor.
-  Tensor sibling(PyObject* object, const char* name) const;
-  std::optional<Tensor> optional_sibling(PyObject* object_or_none, const char* name) const;
-  std::vector<Tensor> siblings(PyObject* list_or_tuple, const char* name) const;
-
   // A contiguous, uninitialized tensor from this tensor's framework, on its device.
   Tensor new_empty(const Shape& shape, DType dtype, const char* name = "output") const;
-
-  // This tensor if it is contiguous, else the framework's contiguous copy.
-  Tensor contiguous() const;
 
   // The framework's contiguous copy, at a fresh and so aligned address.
   Tensor packed_copy() const;
@@ -51,22 +40,5 @@ class Tensor : public TensorView {
   Object object_;
   const Framework* framework_;
 };
-
-// Scratch memory for one call: uninitialized and 256-byte aligned. It may go out of scope once the kernels are
-// launched, because frameworks reuse memory in stream order. Zero bytes cost nothing and give a null pointer.
-class Workspace {
- public:
-  Workspace(const Tensor& like, size_t bytes);
-  void* data() const { return data_; }
-
- private:
-  Object owner_;
-  void* data_ = nullptr;
-};
-
-// For passing optional arguments to code that knows nothing of Python.
-inline const TensorView* view_or_null(const std::optional<Tensor>& tensor) { return tensor ? &*tensor : nullptr; }
-
-inline Object object_or_none(const std::optional<Tensor>& tensor) { return tensor ? tensor->object() : Object::none(); }
 
 }  // namespace kernel_grid::python

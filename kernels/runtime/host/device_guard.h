@@ -18,11 +18,13 @@ const ContextCalls& context_calls();
 class DeviceGuard {
  public:
   explicit DeviceGuard(int ordinal, const ContextCalls& calls = context_calls())
-      : calls_(calls), previous_(calls.current()), switched_(!previous_ || calls.current_ordinal() != ordinal) {
-    if (switched_) calls.enter(ordinal);
+      : calls_(calls), previous_(calls.current()), restores_(!previous_ || calls.current_ordinal() != ordinal) {
+    if (restores_) calls.enter(ordinal);
+    // Such a thread was already on GPU 0 in every library's eyes, and cuBLAS warns if it then finds no context.
+    if (!previous_ && ordinal == 0) restores_ = false;
   }
   ~DeviceGuard() {
-    if (switched_) calls_.restore(previous_);
+    if (restores_) calls_.restore(previous_);
   }
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
@@ -30,7 +32,7 @@ class DeviceGuard {
  private:
   const ContextCalls& calls_;
   void* previous_;
-  bool switched_;
+  bool restores_;
 };
 
 }  // namespace kernel_grid

@@ -20,38 +20,6 @@ def framework_of(tensor: Tensor, name: str) -> ModuleType:
     raise TypeError(f"{name} must be a torch or Paddle tensor, got {type(tensor).__name__}")
 
 
-def torch_is_intercepting(torch: Any) -> bool:
-    """Whether a tracer, a dispatch mode, a functorch transform or forward-mode autograd wants to see every call."""
-    return bool(
-        torch.compiler.is_dynamo_compiling()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
-        or torch._C._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
-    )
-
-
-def needs_dispatcher(tensor: Tensor, differentiable: bool = True) -> bool:
-    """Whether a call on ``tensor`` must go through ``torch.ops`` instead of straight to the binding.
-
-    That is so when torch is tracing, when a subclass or a mode wants to see the call, and when the operator is
-    ``differentiable`` in ``tensor`` and autograd is recording. The dispatcher costs more than a kernel launch.
-    """
-    torch = sys.modules.get("torch")
-    if torch is None:
-        return False
-    if type(tensor) is not torch.Tensor and type(tensor) is not torch.nn.Parameter:
-        return isinstance(tensor, torch.Tensor)
-    if (
-        torch.compiler.is_dynamo_compiling()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
-        or tensor.is_meta
-    ):
-        return True
-    return differentiable and tensor.requires_grad and torch.is_grad_enabled()
-
-
 def needs_paddle_gradient(tensor: Tensor) -> bool:
     """Whether ``tensor`` is a Paddle tensor for which autograd is recording."""
     paddle = sys.modules.get("paddle")

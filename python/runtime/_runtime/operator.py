@@ -5,11 +5,21 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from .frameworks import needs_paddle_gradient, torch_is_intercepting
+from .frameworks import needs_paddle_gradient
 from .gradient import Gradient
 from .signature import Signature
 
 DECLARED: list["Operator"] = []
+
+_Native = Callable[..., Any]
+
+# The options of the binding's PlainCallTest. The lowest bit says whether the call is differentiated.
+_FOLLOWS_AUTOCAST = 2
+
+
+def _is_recent(torch: Any) -> bool:
+    """Whether this is a torch that the binding can read. It has a clear error for an older one."""
+    return hasattr(getattr(torch, "Tensor", None), "__dlpack_c_exchange_api__")
 
 
 class Operator:
@@ -18,53 +28,39 @@ class Operator:
     def __init__(
         self,
         namespace: str,
-        binding: tuple[str, Sequence[str], Callable[..., Any], Callable[..., Any]],
+        binding: tuple[str, Sequence[str], _Native, _Native, _Native],
         gradient: Gradient | None,
         autocast: Sequence[str],
         capturable: bool | Callable[..., bool],
         overwrites_history: bool,
     ) -> None:
-        text, kinds, self.run, self.trace = binding
+        text, kinds, self.run, self._run_if_plain, self.trace = binding
         self.signature = Signature(text, kinds)
         self.name = f"{namespace}::{self.signature.name}"
         self.gradient = gradient
         self.autocast = tuple(self.signature.names.index(name) for name in autocast)
         self.capturable = capturable
         self.overwrites_history = overwrites_history
-        self._tensors = tuple(
-            (position, self.signature.parameters[position].is_list, self.signature.parameters[position].written)
-            for position in self.signature.tensor_positions
-        )
+        self._options = _FOLLOWS_AUTOCAST if autocast else 0
 
     def __call__(self, *args: Any) -> Any:
         """Run it under autograd. Without a ``Gradient``, a backward pass that reaches a result raises."""
-        return self.run(*args) if self._is_plain(args, True) else self._route(args, True)
+        return self._call(args, True)
 
     def detached(self, *args: Any) -> Any:
         """Run it as an operator whose documentation says that it has no gradient: its results are constants."""
-        return self.run(*args) if self._is_plain(args, False) else self._route(args, False)
+        return self._call(args, False)
 
-    def _is_plain(self, args: Sequence[Any], differentiate: bool) -> bool:
-        """Whether no framework needs to see this call. The dispatcher costs more than a kernel launch."""
+    def _call(self, args: tuple[Any, ...], differentiate: bool) -> Any:
+        # The dispatcher costs more than a kernel launch, so a call that torch need not see goes around it.
         torch = sys.modules.get("torch")
-        if torch is None or torch_is_intercepting(torch) or (self.autocast and torch._C._is_any_autocast_enabled()):
-            return False
-        plain, parameter, recording = torch.Tensor, torch.nn.Parameter, torch.is_grad_enabled()
-        for position, is_list, written in self._tensors:
-            given = args[position]
-            if given is None:
-                continue
-            for tensor in given if is_list and isinstance(given, (list, tuple)) else (given,):
-                if (type(tensor) is not plain and type(tensor) is not parameter) or tensor.is_meta:
-                    return False
-                if recording and (differentiate or written) and tensor.requires_grad:
-                    return False
-        return True
+        if torch is not None and not torch.compiler.is_dynamo_compiling():
+            results = self._run_if_plain(args, self._options | differentiate)
+            if results is not NotImplemented:
+                return results
 
-    def _route(self, args: Sequence[Any], differentiate: bool) -> Any:
         tensors = self.signature.tensors(args)
-        torch = sys.modules.get("torch")
-        if torch is not None and tensors and isinstance(tensors[0][1], torch.Tensor):
+        if torch is not None and tensors and isinstance(tensors[0][1], torch.Tensor) and _is_recent(torch):
             # torch.compile executes this import while it traces, so it does not matter what was imported first.
             from . import torch_route
 
@@ -116,7 +112,7 @@ class Library:
         )
         DECLARED.append(operator)
         # A call registers the operators when it needs them, but torch.export.load needs them before any call.
-        if hasattr(getattr(sys.modules.get("torch"), "Tensor", None), "__dlpack_c_exchange_api__"):
+        if _is_recent(sys.modules.get("torch")):
             from . import torch_ops
 
             torch_ops.register(operator)

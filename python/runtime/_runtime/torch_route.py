@@ -67,7 +67,7 @@ def call(operator: Operator, given: Sequence[Any], differentiate: bool) -> Any:
 
     capturable = operator.capturable(*args) if callable(operator.capturable) else operator.capturable
     variant = VARIANTS[operator.name, writes, bool(capturable)]
-    recorded = bool(sources) and operator.gradient is not None and not writes
+    recorded = len(sources) > 0 and operator.gradient is not None and not writes
     returned = variant(*args) if recorded else variant(*_detach(args))
     results = [None if x.dtype is torch.bool and x.ndim == len(ABSENT_SHAPE) else x for x in signature.unpack(returned)]
 

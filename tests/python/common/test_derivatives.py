@@ -101,7 +101,7 @@ def test_autograd_notices_a_write_to_a_saved_tensor(call, device):
         loss.backward()
 
 
-@pytest.mark.parametrize("call", filter(writes_floats, CALLS), ids=lambda call: call.name)
+@pytest.mark.parametrize("call", list(filter(writes_floats, CALLS)), ids=lambda call: call.name)
 def test_a_write_leaves_no_stale_tangent(call):
     given = call.arguments("cpu")
     ((holder, key),) = float_targets(call, given)

@@ -40,6 +40,10 @@ TEST(a_thread_without_a_context_gets_none_on_gpu_0) {
   CHECK(current == nullptr);
 }
 
+TEST(a_thread_without_a_context_keeps_that_of_gpu_0_once_it_works_there) {
+  CHECK(work_on(0, nullptr) == &primary[0] && current == &primary[0]);
+}
+
 TEST(the_context_of_another_gpu_comes_back) {
   for (Context* start : {&primary[0], &green_on_0}) {
     CHECK(work_on(1, start) == &primary[1]);
