@@ -22,33 +22,37 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        rules: [upstream, bundled]
+        include:
+          - { rules: bundled, bazel: 7.7.1 }
+          - { rules: upstream, bazel: 7.7.1 }
+          - { rules: upstream, bazel: 9.0.0 }
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     env:
       BAZEL_RULES: ${{ matrix.rules }}
+      USE_BAZEL_VERSION: ${{ matrix.bazel }}
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
+      - name: Allow the user namespaces that the sandboxes of Bazel and BuildBox need
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   wheels:
     strategy:
-      # The first job fills the cache with the CUDA compiles, which no Python version changes.
-      max-parallel: 1
       matrix:
-        python: ["3.10", "3.11", "3.12", "3.13"]
+        cuda: ["13.0", "12.9"]
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
         with:
-          python: ${{ matrix.python }}
-      - run: ./tools/bazel test "$BAZEL_FLAGS" --config=manylinux //:wheels //python/...
+          python: "3.10" # The wheels are abi3, so they serve every later Python too.
+      - run: ./tools/bazel test "$BAZEL_FLAGS" --config=manylinux --//:cuda_version=${{ matrix.cuda }} //:wheels //python/...
       - uses: actions/upload-artifact@v4
         with:
-          name: wheels-${{ matrix.python }}
+          name: wheels-cuda-${{ matrix.cuda }}
           path: bazel-bin/python/*/wheel/*.whl
           if-no-files-found: error
 

@@ -89,7 +89,6 @@ def main(arguments: list[str]) -> None:
         # The repository rules find the cache by these variables.
         if not os.environ.get("HOME") or os.environ.get("XDG_CACHE_HOME"):
             os.environ["XDG_CACHE_HOME"] = str(cache_dir().parent)
-        os.environ["KERNEL_GRID_LAUNCHER"] = str(ROOT / "tools/bazel")  # For the tools that `bazel run` starts.
         bundled = _is_bundled(arguments)
         arguments = with_flags(arguments, bundled)
         command = bazel_command(wanted(workspace(), bundled))
