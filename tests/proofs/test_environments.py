@@ -15,7 +15,7 @@ NO_FLAG = "--//:cuda_archs="
 def test_a_containers_architectures(checkout, archs, wanted):
     log = checkout.bazel("build", "--nobuild", NO_FLAG, "//:wheel", TORCH_CUDA_ARCH_LIST=archs).stderr
     assert log.count(" leaves out ") == log.count(" leaves out 7.5 of TORCH_CUDA_ARCH_LIST") == ("7.5" in archs)
-    assert codes(cuda_commands(checkout, NO_FLAG, target="//:wheel", TORCH_CUDA_ARCH_LIST=archs)) == wanted
+    assert codes(cuda_commands(checkout, NO_FLAG, target="//:wheels", TORCH_CUDA_ARCH_LIST=archs)) == wanted
     gemm = cuda_commands(checkout, NO_FLAG, target="//:grouped_gemm_wheel", TORCH_CUDA_ARCH_LIST=archs)
     assert codes([command for command in gemm if "/gmm/hopper/" in command.split()[-1]]) == {"sm_90a"}
     assert codes([command for command in gemm if "/gmm/blackwell/" in command.split()[-1]]) == {"sm_100a"}

@@ -15,6 +15,9 @@ visibility("//tools/...")
 
 _COPTS = ["-std=c++20", "--compress-mode=size", "-Xfatbin=-compress-all", "--objdir-as-tempdir"]
 
+# The primitives that our kernels share use Ampere's warp reductions, so none of our wheels can serve an older GPU.
+_OUR_MIN_ARCH = "8.0"
+
 def _compile(name, spec, instance, copts, ptxasopts, deps, testonly):
     common = {"testonly": testonly, "visibility": ["//visibility:private"]}
     text_file(name = name + "_source", path = name + ".cu", text = instance_source(spec, instance), tags = ["manual"], **common)
@@ -81,8 +84,10 @@ def kernel_grid(
         tags: For the library and its test.
         testonly: As for any target.
         visibility: Of the library.
-        min_arch: The oldest GPU that any row can be built for, such as "8.0".
+        min_arch: The oldest GPU that any row can be built for, such as "8.0", which is the default in our kernels/.
     """
+    if not min_arch and native.module_name() == "deep_select" and native.package_name().startswith("kernels/"):
+        min_arch = _OUR_MIN_ARCH
     expanded, error = expand(params, rows + sweep_rows, kernels, min_arch)
     if not all([is_identifier(part) for part in namespace.split("::") + [name]]):
         error = "'%s::%s' is not a C++ namespace" % (namespace, name)

@@ -75,7 +75,7 @@ def _parse_cubin(image: str, arch: str) -> list[Kernel]:
     # With -rdc, device functions are listed beside the kernels, and can spill too.
     for name in sorted(entries | usage.keys() | opcodes.keys()):
         if not (name in symbols and name in usage and name in info and opcodes.get(name)):
-            raise UnreadableError(f"cuobjdump's views of {name} for {arch} do not agree")
+            raise UnreadableError(f"cuobjdump's views of {name} for {arch} do not agree (is it the pinned version?)")
         if is_cub_probe(name):
             continue
         registers, stack, shared, local = usage[name]
