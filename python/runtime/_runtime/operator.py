@@ -51,14 +51,20 @@ class Operator:
         """Run it as an operator whose documentation says that it has no gradient: its results are constants."""
         return self._call(args, False)
 
-    def _call(self, args: tuple[Any, ...], differentiate: bool) -> Any:
+    def run_if_plain(self, args: tuple[Any, ...], differentiate: bool) -> Any:
+        """Run a call that no framework needs to see. For any other, return NotImplemented."""
         # The dispatcher costs more than a kernel launch, so a call that torch need not see goes around it.
         torch = sys.modules.get("torch")
-        if torch is not None and not torch.compiler.is_dynamo_compiling():
-            results = self._run_if_plain(args, self._options | differentiate)
-            if results is not NotImplemented:
-                return results
+        if torch is None or torch.compiler.is_dynamo_compiling():
+            return NotImplemented
+        return self._run_if_plain(args, self._options | differentiate)
 
+    def _call(self, args: tuple[Any, ...], differentiate: bool) -> Any:
+        results = self.run_if_plain(args, differentiate)
+        if results is not NotImplemented:
+            return results
+
+        torch = sys.modules.get("torch")
         tensors = self.signature.tensors(args)
         if torch is not None and tensors and isinstance(tensors[0][1], torch.Tensor) and _is_recent(torch):
             # torch.compile executes this import while it traces, so it does not matter what was imported first.
