@@ -9,8 +9,9 @@ using namespace kernel_grid;
 KERNEL_GRID_MODULE(_native,
     bind<topk::select_rows,
          "select_rows(input, topk, sorted, begin, end, indices_type, sorted_index, output_idx, output_idx_offset, "
-         "idx_oob_fill_value, value_oob_fill_value, return_value, abort_when_nan_found, page_table, page_size, "
-         "return_columns) -> (values, indices, columns)">(),
+         "idx_oob_fill_value, value_oob_fill_value, return_value, abort_when_nan_found, do_check_nan, page_table, "
+         "page_size, page_table_rows, relative, output_raw_idx, nan_marker, output_value, return_columns) "
+         "-> (values, indices, columns)">(),
     bind<topk::link_values, "link_values(input, values, columns) -> linked">(),
     bind_function<diagnostics::gpus>("gpus"),
     bind_function<diagnostics::variants>("variants"),

@@ -60,14 +60,14 @@ Object plan(PyObject* gpu, PyObject* value_type, PyObject* rows, PyObject* width
   // The planner looks only at whether a pointer is null, and at its alignment.
   alignas(256) static char placeholder;
   topk::Problem problem;
-  problem.input = problem.indices = &placeholder;
-  problem.input_stride = problem.width = to_count(width, "width", 0);
-  problem.indices_stride = problem.k = to_count(k, "k", 1);
+  problem.input = problem.indices.data = &placeholder;
+  problem.input_stride = problem.longest = problem.width = to_count(width, "width", 0);
+  problem.indices.stride = problem.k = to_count(k, "k", 1);
   problem.rows = to_count(rows, "rows", 1);
   problem.value_type = static_cast<topk::ValueType>(to_int(value_type, "value_type"));
   problem.order = static_cast<topk::Order>(to_int(order, "order"));
-  problem.indices_are_int64 = to_bool(values, "values");
-  if (problem.indices_are_int64) problem.values = &placeholder;
+  problem.indices.is_int64 = to_bool(values, "values");
+  if (problem.indices.is_int64) problem.values.data = &placeholder;
   if (to_bool(ragged, "ragged")) problem.end = {&placeholder, 1, false};
   const topk::gpu::Plan plan = topk::gpu::plan(problem, to_device(gpu));
   return make_tuple(make_text(plan.variant), make_int(plan.workspace_bytes));
@@ -80,11 +80,11 @@ Object select_from_list(PyObject* row, PyObject* k) {
   topk::Problem problem;
   problem.input = values.data();
   problem.rows = 1;
-  problem.width = static_cast<int32_t>(values.size());
+  problem.longest = problem.width = static_cast<int32_t>(values.size());
   problem.k = static_cast<int32_t>(indices.size());
   problem.value_type = topk::ValueType::kFloat32;
   problem.order = topk::Order::kByValue;
-  problem.indices = indices.data();
+  problem.indices = {indices.data(), problem.k, true};
   topk::cpu::run(problem, 1);
   return make_list(indices, make_int);
 }

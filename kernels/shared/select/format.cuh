@@ -40,9 +40,8 @@ struct Encoding {
   static constexpr uint32_t kWorstRank = (kSign | (kSign - 1)) - kBestRank;  // of -inf, whose bits it equals
   static constexpr Bits kMinusInfinity = kWorstRank;
 
-  // The bits after the leading 16, and the rank of +inf with those cleared.
+  // The bits after the leading 16.
   static constexpr int kTrailingBits = 8 * sizeof(Bits) - 16;
-  static constexpr uint32_t kFirstRank = kBestRank >> kTrailingBits << kTrailingBits;
 
   // The bits of the value that has this rank.
   static __device__ __forceinline__ uint32_t bits_of(uint32_t rank) { return rank & kSign ? rank : rank ^ (kSign - 1); }
@@ -74,21 +73,6 @@ struct HalfFormat : Encoding<uint16_t, kMantissa> {
   }
 
   static __device__ __forceinline__ uint32_t rank(uint32_t bits) { return ranks(bits) & 0xFFFF; }
-
-  // Calls visit(rank) for each element in [best, worst], and is quick where there is none. A better rank wraps around.
-  template <class Visit>
-  static __device__ __forceinline__ void visit_ranks_within(uint4 v, uint32_t best, uint32_t worst, Visit visit) {
-    uint32_t pairs[4], nearest = ~0u;
-    leading_ranks(v, pairs);
-#pragma unroll
-    for (const uint32_t pair : pairs) nearest = __viaddmin_u16x2(pair, (-best & 0xFFFF) * 0x10001u, nearest);
-    if (min(nearest & 0xFFFF, nearest >> 16) > worst - best) return;
-#pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      const uint32_t rank = pairs[i / 2] >> (i % 2 * 16) & 0xFFFF;
-      if (rank - best <= worst - best) visit(rank);
-    }
-  }
 
   // The bits of the greatest element, or of a NaN if there is one.
   static __device__ __forceinline__ uint32_t greatest(uint4 vector) {
@@ -154,16 +138,6 @@ struct FloatFormat : Encoding<uint32_t, 23> {
     pairs[1] = ranks_of_plain_halves(__byte_perm(plain(v.z), plain(v.w), 0x7632));
   }
 
-  template <class Visit>
-  static __device__ __forceinline__ void visit_ranks_within(uint4 v, uint32_t best, uint32_t worst, Visit visit) {
-    const uint32_t offsets[] = {rank(v.x) - best, rank(v.y) - best, rank(v.z) - best, rank(v.w) - best};
-    if (min(__vimin3_u32(offsets[0], offsets[1], offsets[2]), offsets[3]) > worst - best) return;
-#pragma unroll
-    for (const uint32_t offset : offsets) {
-      if (offset <= worst - best) visit(offset + best);
-    }
-  }
-
   static __device__ __forceinline__ uint32_t greatest(uint4 v) {
     return __float_as_uint(ptx::max_or_nan(ptx::max_or_nan(__uint_as_float(v.x), __uint_as_float(v.y)),
                                            ptx::max_or_nan(__uint_as_float(v.z), __uint_as_float(v.w))));
@@ -175,21 +149,24 @@ struct FloatFormat : Encoding<uint32_t, 23> {
 
   template <bool kOrEqual>
   static __device__ __forceinline__ uint32_t mask_above(uint4 vector, uint32_t bar) {
-    const float limit = __uint_as_float(bar);
-    return mask_where(vector, [&](float value) { return kOrEqual ? value >= limit : value > limit; });
-  }
-
-  static __device__ __forceinline__ uint32_t mask_above_or_nan(uint4 vector, uint32_t bar) {
-    return mask_where(vector, [&](float value) { return !(value <= __uint_as_float(bar)); });
-  }
-
- private:
-  template <class Test>
-  static __device__ __forceinline__ uint32_t mask_where(uint4 vector, Test test) {
-    const auto compare = [&](uint32_t word, uint32_t bit) { return test(__uint_as_float(word)) ? bit : 0; };
+    const auto compare = [&](uint32_t word, uint32_t bit) {
+      const float value = __uint_as_float(word), limit = __uint_as_float(bar);
+      return (kOrEqual ? value >= limit : value > limit) ? bit : 0;
+    };
     return compare(vector.x, 1) | compare(vector.y, 2) | compare(vector.z, 4) | compare(vector.w, 8);
   }
 
+  // The integer pipe is the busier one, so multiply-adds gather the bits. In a sum with 2^23, the low bits of the
+  // mantissa hold the rest of the sum as an integer.
+  static __device__ __forceinline__ uint32_t mask_above_or_nan(uint4 vector, uint32_t bar) {
+    const auto add = [&](uint32_t word, float bit, float sum) {
+      return fmaf(ptx::one_if_above_or_nan(__uint_as_float(word), __uint_as_float(bar)), bit, sum);
+    };
+    const float sum = add(vector.w, 8, add(vector.z, 4, add(vector.y, 2, add(vector.x, 1, 0x1p23f))));
+    return __float_as_uint(sum) - __float_as_uint(0x1p23f);
+  }
+
+ private:
   static __device__ __forceinline__ int plain(uint32_t bits) {
     return __float_as_int(__fadd_rn(__uint_as_float(bits), 0.0f));
   }

@@ -34,4 +34,11 @@ __device__ __forceinline__ float max_or_nan(float a, float b) {
   return result;
 }
 
+// 1 or 0, without a predicate in between.
+__device__ __forceinline__ float one_if_above_or_nan(float value, float bar) {
+  float result;
+  asm("set.gtu.f32.f32 %0, %1, %2;" : "=f"(result) : "f"(value), "f"(bar));
+  return result;
+}
+
 }  // namespace kernel_grid::select::ptx

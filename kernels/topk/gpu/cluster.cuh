@@ -1,191 +1,213 @@
-// A team of the blocks of one cluster. They talk by storing into each other's shared memory, with no cluster-wide
-// barrier after the first. A block waits for all that is sent to it, so none exits with a message on its way in.
+// The team of the blocks of one cluster. team.cuh says what each call means, and mailbox.cuh how the members talk.
+//
+// To send every histogram to every member would take too long, so a search has two exchanges. The bins form eight
+// groups, and warp g of each member looks after group g.
+//
+// 1. The members exchange the totals of their groups. From those, each can tell which group holds the k-th element.
+// 2. That group's warps exchange its bins, and each finds the bin that holds the k-th element.
+//
+// Every member thus has the same numbers and comes to the same result, with no leader and no cluster-wide barrier.
+// A member waits for all that is sent to it, so none exits while a message is on its way in.
 #pragma once
 
-#include <cutlass/arch/barrier.h>
-
 #include <cstdint>
-#include <cute/arch/cluster_sm90.hpp>
 
-#include "kernels/topk/gpu/shortlist.cuh"
+#include "kernels/topk/gpu/mailbox.cuh"
 #include "kernels/topk/gpu/solo.cuh"
 #include "kernels/topk/select/args.h"
 
 namespace kernel_grid::topk::gpu {
 
 class Cluster {
-  using Barrier = cutlass::arch::ClusterTransactionBarrier;
+  static constexpr int kGroups = kMinClusterThreads / warp::kLanes;
+  static constexpr int kGroupBins = kBins / kGroups;
+  static_assert(kGroupBins == 2 * warp::kLanes, "a lane looks after two bins");
 
-  // Each of 8 warps searches one group of 64 bins.
-  static constexpr int kGroups = 8, kGroupBins = kBins / kGroups;
-
-  // Added to a member's count of group 0. No cluster holds this many elements.
+  // A member that met a NaN adds this to its total of group 0. No cluster holds so many elements, so the search then
+  // ends in that group, whose count shows the flag.
   static constexpr uint32_t kNanFlag = 1 << 24;
 
- public:
-  static constexpr bool kIsCluster = true;
+  // The widest message is 16 bytes, or eight running sums, so this many lanes carry a group's bins to one member.
+  static constexpr int kCarriers = kGroupBins / 8;
 
+  using GroupTotals = uint32_t[kMaxClusterSize][kGroups];
+
+ public:
   struct Storage {
-    // Two turns, because a member may begin its next search while some of our warps still read this one's counts.
-    alignas(16) uint32_t group_counts[2][kMaxClusterSize][kGroups];
+    // Searches alternate between two buffers, since a quick member may begin its next search while some of our warps
+    // still read the totals of this one.
+    alignas(16) GroupTotals group_totals[2];
+    // For each member, the running sums over the bins of one group. A member holds fewer than 65,536 elements.
     alignas(16) uint16_t bin_sums[kMaxClusterSize][kGroupBins];
-    Shortlist shortlist;
-    uint64_t groups_delivered;
-    uint64_t bins_delivered;
-    uint64_t list_delivered;
-    uint64_t keys_delivered;
+    Mailbox for_groups, for_bins, for_list, for_keys;
   };
 
-  __device__ __forceinline__ Cluster(Storage& storage, bool in_cluster) : storage_(storage), in_cluster_(in_cluster) {
-    if (!in_cluster_) return;
-    if (threadIdx.x == 0) {
-      storage.shortlist.listed = 0;
-      Barrier::init(&storage.groups_delivered, 1);
-      Barrier::init(&storage.bins_delivered, 1);
-      Barrier::init(&storage.list_delivered, 1);
-      Barrier::init(&storage.keys_delivered, 1);
-      cutlass::arch::fence_barrier_init();
+  // The first `members` blocks of the cluster form the team, and the others must exit. `warp` is warp::index().
+  __device__ __forceinline__ Cluster(Storage& storage, int members, int warp)
+      : storage_(storage), members_(members), warp_(warp) {
+    if (is_alone()) return;
+    // The sums of absent members stay zero, so that adding up all of them needs no tests.
+    if (threadIdx.x >= members * kCarriers && threadIdx.x < kMaxClusterSize * kCarriers) {
+      reinterpret_cast<uint4*>(storage.bin_sums)[threadIdx.x] = {};
+    }
+    // Warp 0 has other work at this point.
+    if (threadIdx.x == warp::kLanes) {
+      storage.for_groups.open();
+      storage.for_bins.open();
+      storage.for_list.open();
+      storage.for_keys.open();
+      Mailbox::publish_opened();
     }
     __syncwarp();
-    cute::cluster_arrive_relaxed();
+    Mailbox::announce_open();
   }
 
-  __device__ __forceinline__ int member() const { return blockIdx.x; }
+  static __device__ __forceinline__ int member() { return blockIdx.x; }
 
-  // Waits until every block can receive. From here on only the first `members` take part, and the rest may exit.
-  __device__ __forceinline__ void assemble(int members) {
-    members_ = members;
-    if (in_cluster_) cute::cluster_wait();
+  __device__ __forceinline__ void assemble() {
+    if (!is_alone()) Mailbox::wait_until_all_open();
   }
 
-  // The members exchange the counts of all groups, and then the bins of the one group that holds the k-th element.
-  template <int kThreads>
-  __device__ __forceinline__ void search(Histogram& histogram, uint32_t k, bool nan, BlockScan<kThreads>& scan,
-                                         Found& found) {
-    static_assert(kThreads >= kGroups * warp::kLanes, "a cluster's block needs a warp for each group of bins");
-    if (members_ == 1) return Solo().search(histogram, k, nan, scan, found);
-    const int group = scan.warp_index(), lane = warp::lane();
-    const uint32_t turn = turns_ & 1;
-    turns_ ^= 1;
+  template <class Report>
+  __device__ __forceinline__ void search(Histogram& histogram, uint32_t k, bool nan, Report report) {
+    if (is_alone()) return Solo(warp_).search(histogram, k, nan, report);
+    const uint32_t parity = search_parity_;
+    search_parity_ ^= 1;
+    const int group = warp_;
     if (group >= kGroups) return;
 
-    uint32_t sums[2];
-    histogram.take(sums);
-    const uint32_t in_group = warp::sum(sums[1]) + (nan && group == 0 ? kNanFlag : 0);
-    auto& counts = storage_.group_counts[turn];
-    const bool is_member = lane < members_;  // lane m talks to member m
-    if (is_member) send(&counts[member()][group], in_group, &storage_.groups_delivered, lane);
-    if (threadIdx.x == 0) Barrier::arrive_and_expect_tx(&storage_.groups_delivered, members_ * sizeof(counts[0]));
-    const uint32_t through_lane = warp::inclusive_sum(sums[1]);
-    Barrier::wait(&storage_.groups_delivered, turn);
+    const uint2 counts = histogram.take<uint2>(threadIdx.x);
+    send_group_total(warp::sum(counts.x + counts.y) + (nan && group == 0 ? kNanFlag : 0), parity);
+    const uint4 sums = running_sums(counts);  // computed while the totals travel
+    const Span share = receive_group_totals(parity);
+    const Span in_team = {warp::sum(share.before), warp::sum(share.through)};
+    // If there are fewer than k elements, the last group goes on and reports that.
+    if (in_team.before >= k || (in_team.through < k && group != kGroups - 1)) return;
 
-    uint32_t before_group = 0, through_group = 0;
-    if (is_member) {
-#pragma unroll
-      for (int other = 0; other < kGroups - 1; ++other) before_group += other < group ? counts[lane][other] : 0;
-      through_group = before_group + counts[lane][group];
-    }
-    const uint32_t before = warp::sum(before_group), through = warp::sum(through_group);
-    if (before >= k || (through < k && group != kGroups - 1)) return;
-
-    const uint32_t passed = bins_under(k - before, through_lane - sums[1] + sums[0], through_lane, turn);
-    uint32_t better = before_group, through_bin = through_group;
-    if (is_member && passed > 0) better += storage_.bin_sums[lane][passed - 1];
-    if (is_member && passed < kGroupBins) through_bin = before_group + storage_.bin_sums[lane][passed];
-    const Found mine = {group * kGroupBins + passed,
-                        warp::sum(better),
-                        warp::sum(through_bin),
-                        through >= kNanFlag,
-                        warp::sum(lane < member() ? better : 0),
-                        warp::sum(lane < member() ? through_bin : 0)};
-    if (lane == 0) found = mine;
+    send_bin_sums(sums);
+    const uint32_t bin = receive_bin_sums(k - in_team.before, parity);
+    const Span at_bin = narrow_to_bin(share, bin);
+    const Found found = {.bin = group * kGroupBins + bin,
+                         .better = add_up(at_bin.before),
+                         .through = add_up(at_bin.through),
+                         .nan = in_team.through >= kNanFlag};
+    if (warp::lane() == 0) report(found);
   }
 
-  // A warp ranks one candidate at a time, and more than 8 turns take longer than a histogram. So does any, in one
-  // block.
-  template <int kThreads>
-  __device__ __forceinline__ bool can_list(uint32_t candidates) const {
-    return members_ > 1 && candidates <= min(Shortlist::kCapacity, 8u * BlockScan<kThreads>::kWarps);
-  }
-
-  // Like search, among the team's `candidates`, which are exactly its elements in [best, worst]. Ends with a barrier.
-  template <class F, int kThreads, class Source>
-  __device__ __forceinline__ void search_list(const Source& source, uint32_t best, uint32_t worst, Prefix candidates,
-                                              uint32_t k, const BlockScan<kThreads>& scan, Found& found) {
-    Shortlist& list = storage_.shortlist;
-    list.gather<F, kThreads>(source, best, worst, candidates.before);
-    __syncthreads();
-    const uint32_t count = list.listed;
+  __device__ __forceinline__ void share_list(uint32_t* list, Prefix listed, uint32_t count) {
+    if (is_alone()) return;
+    // Each set of kMaxClusterSize threads carries one entry to all the other members.
     const int to = threadIdx.x % kMaxClusterSize;
     if (to < members_ && to != member()) {
-      uint32_t* const mine = list.ranks + candidates.before;
+      uint32_t* const mine = list + listed.before;
 #pragma unroll 1
-      for (uint32_t i = threadIdx.x / kMaxClusterSize; i < count; i += kThreads / kMaxClusterSize) {
-        send(&mine[i], mine[i], &storage_.list_delivered, to);
+      for (uint32_t i = threadIdx.x / kMaxClusterSize; i < count; i += blockDim.x / kMaxClusterSize) {
+        storage_.for_list.send_if(true, to, &mine[i], mine[i]);
       }
     }
-    if (threadIdx.x == 0) {
-      Barrier::arrive_and_expect_tx(&storage_.list_delivered, (candidates.total - count) * sizeof(uint32_t));
-    }
-    Barrier::wait(&storage_.list_delivered, turns_ >> 1);
-    turns_ ^= 2;
-    list.search(best, candidates, k, scan, found);
-    __syncthreads();
-    if (threadIdx.x == 0) list.listed = 0;
+    if (threadIdx.x == 0) storage_.for_list.expect((listed.total - count) * sizeof(uint32_t));
+    storage_.for_list.wait(0);
   }
 
-  // Stores at this shared-memory address of member 0, which then calls wait_for_gathered with the team's total.
-  __device__ __forceinline__ void send_to_leader(uint64_t* address, uint64_t value) {
-    if (members_ == 1) {
-      *address = value;
+  __device__ __forceinline__ void send_to_leader(uint64_t* place, uint64_t key) {
+    if (is_alone()) {
+      *place = key;
     } else {
-      send(address, value, &storage_.keys_delivered, 0);
+      storage_.for_keys.send(0, place, key);
     }
   }
 
-  __device__ __forceinline__ void wait_for_gathered(int count) {
-    if (members_ == 1) return;
-    if (threadIdx.x == 0) Barrier::arrive_and_expect_tx(&storage_.keys_delivered, count * sizeof(uint64_t));
-    Barrier::wait(&storage_.keys_delivered, 0);
+  __device__ __forceinline__ void wait_for_keys(uint32_t count) {
+    if (is_alone()) return;
+    if (threadIdx.x == 0) storage_.for_keys.expect(count * sizeof(uint64_t));
+    storage_.for_keys.wait(0);
   }
 
  private:
-  template <class T>
-  static __device__ __forceinline__ void send(const void* address, T value, const uint64_t* barrier, int to) {
-    ptx::send(cute::set_block_rank(cute::cast_smem_ptr_to_uint(address), to), value,
-              cute::set_block_rank(cute::cast_smem_ptr_to_uint(barrier), to));
+  // How many elements come before a group or a bin, and how many up to its end.
+  struct Span {
+    uint32_t before;
+    uint32_t through;
+  };
+
+  __device__ __forceinline__ bool is_alone() const { return members_ == 1; }
+
+  // Two lanes of a warp read what each member has sent. One takes the first four groups, and one the last four.
+  static __device__ __forceinline__ int member_of_lane() { return warp::lane() / 2; }
+  static __device__ __forceinline__ int half_of_lane() { return warp::lane() % 2; }
+  __device__ __forceinline__ bool lane_has_member() const { return member_of_lane() < members_; }
+
+  // Adds up the lanes' shares of a count.
+  static __device__ __forceinline__ Prefix add_up(uint32_t share) {
+    return {warp::sum(member_of_lane() < member() ? share : 0), warp::sum(share)};
   }
 
-  // Exchanges one group's running sums, two a lane, and counts the bins whose sum over all members is under k.
-  __device__ __forceinline__ uint32_t bins_under(uint32_t k, uint32_t even, uint32_t odd, uint32_t turn) {
-    // A quarter of the warp carries the 64 sums to one member.
-    const int from = warp::lane() % 8 * 4, quarter = warp::lane() / 8;
-    const uint32_t pair = even | odd << 16;
-    const uint4 eight = {warp::broadcast(pair, from), warp::broadcast(pair, from + 1), warp::broadcast(pair, from + 2),
-                         warp::broadcast(pair, from + 3)};
-#pragma unroll
-    for (int first = 0; first < kMaxClusterSize; first += 4) {
-      const int to = first + quarter;
-      if (to < members_) send(&storage_.bin_sums[member()][2 * from], eight, &storage_.bins_delivered, to);
-    }
-    if (warp::lane() == 0) {
-      Barrier::arrive_and_expect_tx(&storage_.bins_delivered, members_ * sizeof(storage_.bin_sums[0]));
-    }
-    Barrier::wait(&storage_.bins_delivered, turn);
+  __device__ __forceinline__ void send_group_total(uint32_t total, uint32_t parity) {
+    GroupTotals& totals = storage_.group_totals[parity];
+    const int to = warp::lane();
+    storage_.for_groups.send_if(to < members_, to, &totals[member()][warp_], total);
+    if (threadIdx.x == 0) storage_.for_groups.expect(members_ * sizeof(totals[0]));
+  }
 
-    uint2 total = {0, 0};
+  // Returns this lane's share of the span of its warp's group.
+  __device__ __forceinline__ Span receive_group_totals(uint32_t parity) const {
+    static_assert(kGroups == 8 && kMaxClusterSize == 16, "a warp reads all the totals in one load");
+    const int groups_before = lane_has_member() ? warp_ - 4 * half_of_lane() : -1;
+    storage_.for_groups.wait(parity);
+    const uint4 four = reinterpret_cast<const uint4*>(storage_.group_totals[parity])[warp::lane()];
+    const auto sum_of_first = [&](int count) {
+      return (count > 0 ? four.x : 0) + (count > 1 ? four.y : 0) + (count > 2 ? four.z : 0) + (count > 3 ? four.w : 0);
+    };
+    return {sum_of_first(groups_before), sum_of_first(groups_before + 1)};
+  }
+
+  // Takes the counts of this lane's two bins, and returns the eight running sums that it is to carry.
+  static __device__ __forceinline__ uint4 running_sums(uint2 counts) {
+    const uint32_t through = warp::inclusive_sum(counts.x + counts.y);
+    const uint32_t pair = (through - counts.y) | through << 16;
+    const int from = warp::lane() % kCarriers * 4;
+    return {warp::broadcast(pair, from), warp::broadcast(pair, from + 1), warp::broadcast(pair, from + 2),
+            warp::broadcast(pair, from + 3)};
+  }
+
+  __device__ __forceinline__ void send_bin_sums(uint4 sums) {
+    const uint4* const place = reinterpret_cast<uint4*>(storage_.bin_sums[member()]) + warp::lane() % kCarriers;
 #pragma unroll
-    for (int other = 0; other < kMaxClusterSize; ++other) {
-      const uint32_t sums = other < members_ ? reinterpret_cast<uint32_t*>(storage_.bin_sums[other])[warp::lane()] : 0;
-      total = {__dp2a_lo(sums, 0x0001u, total.x), __dp2a_lo(sums, 0x0100u, total.y)};
+    for (int first = 0; first < kMaxClusterSize; first += warp::kLanes / kCarriers) {
+      const int to = first + warp::lane() / kCarriers;
+      storage_.for_bins.send_if(to < members_, to, place, sums);
     }
-    return warp::sum((total.x < k) + (total.y < k));
+    if (warp::lane() == 0) storage_.for_bins.expect(members_ * sizeof(storage_.bin_sums[0]));
+  }
+
+  // Returns the bin of the group's k-th element, which is the number of bins whose running sum is under k.
+  __device__ __forceinline__ uint32_t receive_bin_sums(uint32_t k, uint32_t parity) const {
+    storage_.for_bins.wait(parity);
+    uint32_t even = 0, odd = 0;
+#pragma unroll
+    for (int from = 0; from < kMaxClusterSize; ++from) {
+      const uint32_t pair = reinterpret_cast<uint32_t*>(storage_.bin_sums[from])[warp::lane()];
+      // A dot product with the bytes (1, 0) or (0, 1) adds one half of the pair in one instruction.
+      even = __dp2a_lo(pair, 0x0001u, even);
+      odd = __dp2a_lo(pair, 0x0100u, odd);
+    }
+    return warp::sum((even < k) + (odd < k));
+  }
+
+  // From this lane's share of the group's span to its share of one bin's. A bin past the group's end is empty.
+  __device__ __forceinline__ Span narrow_to_bin(Span group, uint32_t bin) const {
+    const auto& sums = storage_.bin_sums[member_of_lane()];
+    const uint32_t before = sums[max(bin, 1u) - 1], through = sums[min(bin, kGroupBins - 1u)];
+    const bool adds = half_of_lane() == 0;
+    return {group.before + (adds && bin > 0 ? before : 0), group.before + (adds ? through : 0)};
   }
 
   Storage& storage_;
-  bool in_cluster_;
-  int members_ = 1;     // a power of two
-  uint32_t turns_ = 0;  // the phases of the barriers: bit 0 for searches, bit 1 for lists
+  int members_;
+  int warp_;
+  uint32_t search_parity_ = 0;  // whether the number of searches so far is odd
 };
+
+static_assert(Team<Cluster>);
 
 }  // namespace kernel_grid::topk::gpu

@@ -1,11 +1,12 @@
-// Lists the winners of a cut in column order. Prefix sums place them, so ties go to the lowest column and every run
-// gives the same bytes.
+// Finds the winners of a cut and their places in column order. Prefix sums give the places, so ties go to the lowest
+// column and every run gives the same bytes.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/runtime/device/block_scan.cuh"
 #include "kernels/topk/gpu/cut.cuh"
+#include "kernels/topk/gpu/registers.cuh"
 
 namespace kernel_grid::topk::gpu {
 
@@ -21,7 +22,7 @@ class Placer {
   __device__ __forceinline__ Placer(BlockScan<kThreads>& scan, uint32_t ties) : scan_(scan), ties_(ties) {}
 
   __device__ __forceinline__ Place place(uint32_t better, uint32_t tied) {
-    const Prefix prefix = scan_.over_threads(better | tied << 16);
+    const Prefix prefix = scan_.over_threads(better + (tied << 16));
     const uint32_t taken_before = min(prefix.before >> 16, ties_), taken = min(prefix.total >> 16, ties_);
     const Place place = {placed_ + (prefix.before & 0xFFFF) + taken_before, ties_ - taken_before};
     placed_ += (prefix.total & 0xFFFF) + taken;
@@ -37,92 +38,148 @@ class Placer {
   uint32_t placed_ = 0;
 };
 
-// Keeps the lowest `count` of the bits that are set.
+namespace collect_detail {
+
+// One bit for each of up to 32 consecutive elements.
+struct Marks {
+  uint32_t better = 0;
+  uint32_t tied = 0;
+};
+
+// Compares vectors with a cut. A comparison with NaN counts as "above", which puts NaN first and lets every element
+// pass the NaN that follows -inf.
+template <ValueFormat F>
+class Marker {
+ public:
+  __device__ __forceinline__ explicit Marker(const Cut& cut)
+      : is_at_nan_(cut.rank < F::kBestRank),
+        at_cut_(F::word_of(cut.rank)),
+        past_cut_(F::word_of(max(F::next_rank(cut.rank), F::kBestRank))) {}
+
+  // Until finish(), `tied` also has the bits of the better elements.
+  __device__ __forceinline__ void mark(Marks& marks, int first_bit, uint4 vector) const {
+    marks.better += F::mask_above_or_nan(vector, at_cut_) << first_bit;
+    marks.tied += F::mask_above_or_nan(vector, past_cut_) << first_bit;
+  }
+
+  __device__ __forceinline__ Marks finish(Marks marks, uint32_t real_elements = ~0u) const {
+    const uint32_t better = is_at_nan_ ? 0 : marks.better;
+    return {better & real_elements, (marks.tied ^ better) & real_elements};
+  }
+
+ private:
+  bool is_at_nan_;
+  uint32_t at_cut_;
+  uint32_t past_cut_;
+};
+
+// Lane l has a byte for each of its warp's vectors l, l + 32, l + 64 and l + 96. It gets those of 4 l to 4 l + 3.
+__device__ __forceinline__ uint32_t regroup_bytes(uint32_t bytes) {
+  uint32_t from[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) from[i] = warp::broadcast(bytes, 4 * threadIdx.x + i);
+  const uint32_t same_byte_of_both = 0x40 + 0x11 * (warp::lane() / 8);
+  return __byte_perm(__byte_perm(from[0], from[1], same_byte_of_both), __byte_perm(from[2], from[3], same_byte_of_both),
+                     0x5410);
+}
+
+// The low four bits of each byte, side by side.
+__device__ __forceinline__ uint32_t low_nibbles(uint32_t bytes) {
+  bytes &= 0x0F0F0F0F;
+  return __byte_perm(bytes | bytes >> 4, 0, 0x4420);
+}
+
+// The marks of the kVectors consecutive vectors from threadIdx.x * kVectors on.
+template <ValueFormat F, int kVectors>
+__device__ __forceinline__ Marks marks_in_order(const Registers<F, kVectors>& source, const Cut& cut) {
+  static_assert(kVectors == 1 || kVectors == 2 || kVectors == 4, "other numbers need their own regrouping");
+  const Marker<F> marker(cut);
+  Marks marks;
+#pragma unroll
+  for (int i = 0; i < kVectors; ++i) marker.mark(marks, 8 * i, source[i]);
+  marks = marker.finish(marks);
+  if constexpr (kVectors == 1) {
+    return marks;
+  } else if constexpr (kVectors == 2) {
+    // The four bytes fit one word. Lane l needs the first or the second of each pair, from lanes 2 l and 2 l + 1.
+    const uint32_t bytes = marks.better + (marks.tied << 16), selector = 0x6240 + 0x1111 * (warp::lane() / 16);
+    const uint32_t both =
+        __byte_perm(warp::broadcast(bytes, 2 * threadIdx.x), warp::broadcast(bytes, 2 * threadIdx.x + 1), selector);
+    if constexpr (F::kPerVector == 8) return {both & 0xFFFF, both >> 16};
+    return {low_nibbles(both) & 0xFF, low_nibbles(both) >> 8};
+  } else if constexpr (F::kPerVector == 8) {
+    return {regroup_bytes(marks.better), regroup_bytes(marks.tied)};
+  } else {
+    const uint32_t both = regroup_bytes(marks.better + (marks.tied << 4));
+    return {low_nibbles(both), low_nibbles(both >> 4)};
+  }
+}
+
+// Keeps the lowest `count` of the bits that are set. Only one thread of a team has to drop some but not all.
 __device__ __forceinline__ uint32_t lowest_bits(uint32_t bits, uint32_t count) {
-  if (count == 0) bits = 0;
+  uint32_t dropped = count < uint32_t(__popc(bits)) ? bits : 0;
 #pragma unroll 1
-  while (uint32_t(__popc(bits)) > count) bits ^= 0x80000000u >> __clz(bits);
-  return bits;
+  for (count = dropped ? count : 0; count != 0; --count) dropped &= dropped - 1;
+  return bits ^ dropped;
 }
 
-// Both call emit(true, slot++, first + i) for each bit i of `winners`. This one takes several winners a turn, since
-// finding a bit takes far longer than clearing one.
-template <int kAtOnce, class Emit>
-__device__ __forceinline__ void emit_sparse(uint32_t winners, uint32_t first, uint32_t slot, Emit emit) {
-#pragma unroll 1
-  for (; winners != 0; slot += kAtOnce) {
-#pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      const uint32_t rest = winners & (winners - 1);
-      emit(winners != 0, slot + i, first + (31 - __clz(winners ^ rest)));
-      winners = rest;
-    }
-  }
+}  // namespace collect_detail
+
+// Both forms call emit(bits, element, n) and return the number of the block's winners. Bit i of `bits` says that
+// element + i wins, and the first of those is the block's n-th winner. Elements are numbered from the start of the
+// source. Whole warps call `emit`.
+template <ValueFormat F, int kVectors, int kThreads, class Emit>
+__device__ __forceinline__ uint32_t collect(const Registers<F, kVectors>& source, const Cut& cut,
+                                            BlockScan<kThreads>& scan, Emit emit) {
+  using namespace collect_detail;
+  constexpr int kElements = kVectors * F::kPerVector;
+  static_assert(kThreads * kElements < 65536, "the placer counts in 16 bits");
+  const Marks marks = marks_in_order(source, cut);
+  Placer<kThreads> placer(scan, cut.ties);
+  const auto [slot, ties] = placer.place(__popc(marks.better), __popc(marks.tied));
+  emit(marks.better | lowest_bits(marks.tied, ties), threadIdx.x * kElements, slot);
+  return placer.placed();
 }
 
-// This one tests every bit, which is faster once a fifth of them are set.
-template <int kAtOnce, class Emit>
-__device__ __forceinline__ void emit_dense(uint32_t winners, uint32_t first, uint32_t slot, Emit emit) {
-#pragma unroll 1
-  for (; winners != 0; winners >>= kAtOnce, first += kAtOnce) {
-#pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      const bool wins = winners & 1u << i;
-      emit(wins, slot, first + i);
-      slot += wins;
-    }
-  }
-}
-
-// Calls emit(true, n, element) for the block's n-th winner, and returns their number. Calls with false mean nothing.
-template <class F, int kAtOnce, int kWords, int kThreads, class Source, class Emit>
-__device__ __forceinline__ uint32_t collect(const Source& source, const Cut& cut, BlockScan<kThreads>& scan,
-                                            Emit emit) {
-  // A thread takes a run of vectors, with one bit of kWords words for each of their elements.
+// In each round, a thread takes a run of vectors that kWords words can mark.
+template <ValueFormat F, int kWords, int kThreads, class Emit>
+__device__ __forceinline__ uint32_t collect(const NumberedSource auto& source, const Cut& cut,
+                                            BlockScan<kThreads>& scan, Emit emit) {
+  using namespace collect_detail;
   constexpr int kPerWord = 32 / F::kPerVector, kLongestRun = kWords * kPerWord;
   static_assert(kThreads * kWords * 32 < 65536, "the placer counts a round in 16 bits");
-  const uint32_t bar = F::word_of(cut.rank);
+  const Marker<F> marker(cut);
   Placer<kThreads> placer(scan, cut.ties);
 
 #pragma unroll 1
   for (int round = 0; round < source.size(); round += kLongestRun * kThreads) {
-    const int run = min((source.size() - round + kThreads - 1) / kThreads, kLongestRun);
+    const int run = min(uint32_t(source.size() - round + kThreads - 1) / kThreads, kLongestRun);
     const bool warp_has_work = round + scan.warp_index() * warp::kLanes * run < source.size();
     const int first = round + threadIdx.x * run;
-    uint32_t better[kWords] = {}, tied[kWords] = {};
+    Marks marks[kWords];
 #pragma unroll
     for (int i = 0; i < kLongestRun; ++i) {
       if (i >= run || !warp_has_work) break;
-      const uint4 vector = source.load(min(first + i, source.size() - 1));
-      better[i / kPerWord] += F::template mask_above<false>(vector, bar) << (i % kPerWord * F::kPerVector);
-      tied[i / kPerWord] += F::template mask_above<true>(vector, bar) << (i % kPerWord * F::kPerVector);
+      marker.mark(marks[i / kPerWord], i % kPerWord * F::kPerVector, source.load(min(first + i, source.size() - 1)));
     }
     const int elements = min(source.size() - first, run) * F::kPerVector;
-    uint32_t better_count = 0, tied_count = 0;
+    uint32_t better = 0, tied = 0;
 #pragma unroll
     for (int word = 0; word < kWords; ++word) {
-      const uint32_t in_source = __funnelshift_lc(~0u, 0, max(elements - 32 * word, 0));
-      tied[word] = (tied[word] ^ better[word]) & in_source;
-      better[word] &= in_source;
-      better_count += __popc(better[word]);
-      tied_count += __popc(tied[word]);
+      marks[word] = marker.finish(marks[word], __funnelshift_lc(~0u, 0, max(elements - 32 * word, 0)));
+      better += __popc(marks[word].better);
+      tied += __popc(marks[word].tied);
     }
 
-    const uint32_t placed_earlier = placer.placed();
-    auto [slot, ties] = placer.place(better_count, tied_count);
-    const bool is_dense = kAtOnce > 1 && 5 * (placer.placed() - placed_earlier) > run * kThreads * F::kPerVector;
-#pragma unroll
-    for (int word = 0; word < kWords; ++word) {
-      if (word > 0 && run <= word * kPerWord) break;
-      const uint32_t taken = lowest_bits(tied[word], ties), winners = better[word] | taken;
-      const uint32_t first_element = uint32_t(first) * F::kPerVector + 32 * word;
-      if (is_dense) {
-        emit_dense<F::kPerVector>(winners, first_element, slot, emit);
-      } else {
-        emit_sparse<kAtOnce>(winners, first_element, slot, emit);
-      }
+    auto [slot, ties] = placer.place(better, tied);
+    static_assert(kWords <= 2, "the loop below shifts one word down");
+#pragma unroll 1
+    for (int word = 0; word < kWords && word * kPerWord < run; ++word) {
+      const uint32_t taken = lowest_bits(marks[0].tied, ties), winners = marks[0].better | taken;
+      emit(winners, uint32_t(first) * F::kPerVector + 32 * word, slot);
       slot += __popc(winners);
       ties -= __popc(taken);
+      marks[0] = marks[kWords - 1];
     }
   }
   return placer.placed();

@@ -19,14 +19,14 @@ __device__ __forceinline__ int prefetch_distance(const Args& args, const Slice& 
   return min(max(slice.stride >> args.sizes.log_prefetch_share, args.sizes.min_prefetch), args.sizes.max_prefetch);
 }
 
-template <class F, int kThreads, int kLoads>
+template <ValueFormat F, int kThreads, int kLoads>
 class Filter {
  public:
   // The stash must hold k vectors, a tile and both edges.
   static constexpr int kTileSize = kThreads * kLoads;
 
-  __device__ __forceinline__ Filter(const Window<F>& window, const Slice& slice, const Args& args, Stash<F>& stash,
-                                    CutFinder<F, kThreads>& finder, BlockScan<kThreads>& scan)
+  __device__ __forceinline__ Filter(const Window<F>& window, const EdgedSlice& slice, const Args& args,
+                                    Stash<F, kThreads>& stash, CutFinder<F>& finder, BlockScan<kThreads>& scan)
       : window_(window), slice_(slice), args_(args), stash_(stash), finder_(finder), scan_(scan) {}
 
   // The edges are stashed whatever they hold. Ends with a barrier.
@@ -47,13 +47,12 @@ class Filter {
     uint4 vectors[kLoads];
   };
 
-  __device__ __forceinline__ void put(int slot, uint4 vector, int position) const {
-    stash_[slot] = vector;
-    stash_.positions[slot] = position;
+  __device__ __forceinline__ void put_if(bool wanted, int slot, uint4 vector, int position) const {
+    ptx::store_shared_if(wanted, &stash_[slot], vector, &stash_.positions[slot], position);
   }
 
   __device__ __forceinline__ void append(const uint4& vector, int position) {
-    if (threadIdx.x == 0) put(stash_.count, vector, position);
+    put_if(threadIdx.x == 0, stash_.count, vector, position);
     ++stash_.count;
   }
 
@@ -106,21 +105,22 @@ class Filter {
     if (stash_.count + int(kept.total) >= args_.sizes.capacity) return false;
 
     int first_slot = stash_.count + kept.before;
+    if (in_warp > 0) {
 #pragma unroll
-    for (int i = 0; i < kLoads; ++i) {
-      if (keep[i]) put(first_slot + warp::count_below(ballots[i]), tile.vectors[i], position + i * warp::kLanes);
-      first_slot += __popc(ballots[i]);
+      for (int i = 0; i < kLoads; ++i) {
+        put_if(keep[i], first_slot + warp::count_below(ballots[i]), tile.vectors[i], position + i * warp::kLanes);
+        first_slot += __popc(ballots[i]);
+      }
     }
     stash_.count += kept.total;
     next_ += kTileSize;
     return true;
   }
 
-  // Returns false if the stash holds a NaN, which settles the row: the team's own search will meet it.
+  // Returns false if the stash holds k NaNs, since nothing later can beat those.
   __device__ __forceinline__ bool shrink() {
-    Solo solo;
-    const Cut cut = finder_.find(stash_, {uint32_t(args_.problem.k)}, Aim<F>::ending_at(bar_ - 1), solo, scan_);
-    if (cut.rank == Cut::kNan) return false;
+    Solo solo(scan_.warp_index());
+    const Cut cut = finder_.find(stash_, {uint32_t(args_.problem.k)}, Aim<F>::ending_at(bar_ - 1), solo);
 
     Placer<kThreads> placer(scan_, cut.ties);
 #pragma unroll 1
@@ -131,18 +131,18 @@ class Filter {
       const uint32_t rank = from == round + threadIdx.x ? F::rank(F::greatest(vector)) : ~0u;
       // Vectors only move down, and the barrier in place() comes between a round's reads and its writes.
       const auto [slot, ties] = placer.place(rank < cut.rank, rank == cut.rank);
-      if (rank < cut.rank || (rank == cut.rank && ties != 0)) put(slot, vector, position);
+      put_if(rank < cut.rank || (rank == cut.rank && ties != 0), slot, vector, position);
     }
     stash_.count = placer.placed();
     bar_ = min(bar_, cut.rank);
-    return true;
+    return cut.rank >= F::kBestRank;
   }
 
   const Window<F>& window_;
-  const Slice& slice_;
+  const EdgedSlice& slice_;
   const Args& args_;
-  Stash<F>& stash_;
-  CutFinder<F, kThreads>& finder_;
+  Stash<F, kThreads>& stash_;
+  CutFinder<F>& finder_;
   BlockScan<kThreads>& scan_;
   uint32_t floor_;
   uint32_t bar_;  // a vector is kept if it has an element of a better rank

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
+#include "kernels/runtime/device/warp.cuh"
 #include "kernels/topk/gpu/ptx.cuh"
+#include "kernels/topk/gpu/source.cuh"
 #include "kernels/topk/gpu/value_format.cuh"
 
 namespace kernel_grid::topk::gpu {
@@ -11,104 +13,128 @@ namespace kernel_grid::topk::gpu {
 inline constexpr int kLogBins = 9;
 inline constexpr uint32_t kBins = 1 << kLogBins;
 
-// Bin b holds the 2^shift ranks from start + (b << shift).
-struct Bins {
+// Bin b holds the 2^shift ranks from start + (b << shift) on. Bin 0 also holds all better ranks.
+//
+// Coarse bins go by the leading 16 bits of a rank, so that two elements are counted at a time. Only float32 has
+// others, the fine bins. The start of coarse bins has no bit set after the leading 16.
+struct alignas(8) Bins {
   uint32_t start;
   uint32_t shift;
 
+  template <ValueFormat F>
+  __device__ __forceinline__ bool are_coarse() const {
+    return int(shift) >= F::kTrailingBits;
+  }
+
+  // Bins for the ranks from `best` to `worst`. Bin 0 is kept for the better ranks, which leaves the range up to half of
+  // the bins.
+  template <ValueFormat F>
   static __device__ __forceinline__ Bins covering(uint32_t best, uint32_t worst) {
-    return {best, uint32_t(max(32 - kLogBins - __clz(worst - best), 0))};
+    Bins bins = {0, uint32_t(max(32 - (kLogBins - 1) - __clz(worst - best), 0))};
+    bins.start = best - min(best, 1u << bins.shift);
+    if (bins.are_coarse<F>()) bins.start = bins.start >> F::kTrailingBits << F::kTrailingBits;
+    return bins;
   }
 };
 
 // All zeros, except between a count and the search that takes its cells.
 struct Histogram {
   alignas(16) uint32_t cells[kBins];
-  uint32_t discarded;
+  uint32_t discarded;  // takes the ranks past the last bin, which is quicker than to skip them
 
-  template <int kThreads>
   __device__ __forceinline__ void clear() {
-    for (int i = threadIdx.x; i < kBins / 4; i += kThreads) reinterpret_cast<uint4*>(cells)[i] = {};
-  }
-
-  // Reads and clears this thread's kCount cells, and turns them into running sums.
-  template <int kCount>
-  __device__ __forceinline__ void take(uint32_t (&sums)[kCount]) {
-    struct alignas(kCount < 4 ? 4 * kCount : 16) Cells {
-      uint32_t counts[kCount];
-    };
-    Cells& mine = reinterpret_cast<Cells*>(cells)[threadIdx.x];
-    const Cells taken = mine;
-    mine = {};
+    constexpr int kPerWarp = 4 * warp::kLanes;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) sums[i] = taken.counts[i] + (i ? sums[i - 1] : 0);
+    for (int first = 0; first < kBins; first += kPerWarp) {
+      if (threadIdx.x < warp::kLanes) reinterpret_cast<uint4*>(cells + first)[threadIdx.x] = {};
+    }
   }
 
-  // Coarse bins look at the leading 16 bits of a rank, two elements at a time. They count all better ranks into bin 0,
-  // and notice NaN. Fine bins split one coarse bin of float32, and count nothing outside themselves.
-  template <class F>
-  static __device__ __forceinline__ bool is_coarse(Bins bins) {
-    return F::kTrailingBits == 0 || int(bins.shift) >= F::kTrailingBits;
+  // Reads and clears the cells that make up the index-th uint2 or uint4.
+  template <class Cells>
+  __device__ __forceinline__ Cells take(int index) {
+    Cells& wanted = reinterpret_cast<Cells*>(cells)[index];
+    const Cells taken = wanted;
+    wanted = {};
+    return taken;
   }
 
   // Counts this thread's share of the source, and says whether it met a NaN.
-  template <class F, int kThreads, class Source>
-  __device__ __forceinline__ bool count(const Source& source, Bins bins) {
-    if (!is_coarse<F>(bins)) {
-      count_fine<F, kThreads>(source, bins);
-      return false;
+  template <ValueFormat F>
+  __device__ __forceinline__ bool count(const Source auto& source, Bins bins) {
+    if constexpr (F::kTrailingBits > 0) {
+      if (!bins.are_coarse<F>()) return count_fine<F>(source, bins);
     }
     const Bins leading = {bins.start >> F::kTrailingBits, bins.shift - F::kTrailingBits};
-    return leading.shift == 0 ? count_coarse<F, kThreads, false>(source, leading)
-                              : count_coarse<F, kThreads, true>(source, leading);
+    if constexpr (F::kTrailingBits == 0 && F::kMantissaBits == 7) {
+      const bool all_positive = bins.shift == 0 && bins.start >= F::kBestRank && bins.start + kBins < F::kSign - 1;
+      return all_positive ? count_positive<F>(source, bins) : count_coarse<F, true>(source, bins);
+    } else {
+      return leading.shift == 0 ? count_coarse<F, false>(source, leading) : count_coarse<F, true>(source, leading);
+    }
   }
 
  private:
-  __device__ __forceinline__ uint32_t address() const { return __cvta_generic_to_shared(cells); }
+  static constexpr uint32_t kBothHalves = 0x10001;
 
-  template <class F, int kThreads, bool kShifted, class Source>
-  __device__ __forceinline__ bool count_coarse(const Source& source, Bins bins) {
-    constexpr uint32_t kBoth = 0x10001;
-    const uint32_t start = bins.start * kBoth, kept_bits = (0xFFFFu >> bins.shift) * kBoth;
+  __device__ __forceinline__ uint32_t address() const { return ptx::shared_address(cells); }
+
+  // The usual first pass over bfloat16, where each bin is one positive value. A value's bits then give its bin, so the
+  // ranks need not be computed.
+  template <ValueFormat F>
+  __device__ __forceinline__ bool count_positive(const Source auto& source, Bins bins) {
+    const auto high = F::as_pair(F::word_of(bins.start)), low = F::as_pair(F::word_of(bins.start + kBins));
+    const uint32_t base = address() + 4 * F::bits_of(bins.start);
+    auto greatest = low;
+    source.for_each([&](uint4 vector) {
+      greatest = __hmax2_nan(greatest, F::greatest_pair(vector));
+#pragma unroll
+      for (const uint32_t word : {vector.x, vector.y, vector.z, vector.w}) {
+        // The minimum of NaN and `high` is `high`, so NaN counts in bin 0.
+        const int clamped = F::as_word(__hmax2(__hmin2(F::as_pair(word), high), low));
+        // A dot product with the bytes (-4, 0) or (0, -4) picks a half and scales it to bytes.
+        ptx::increment(base + __dp2a_lo(clamped, 0x00FC, 0));
+        ptx::increment(base + __dp2a_lo(clamped, 0xFC00, 0));
+      }
+    });
+    return __hneu2_mask(greatest, greatest) != 0;
+  }
+
+  // `bins` are in terms of the leading 16 bits.
+  template <ValueFormat F, bool kShifted>
+  __device__ __forceinline__ bool count_coarse(const Source auto& source, Bins bins) {
+    const uint32_t start = bins.start * kBothHalves, kept_bits = (0xFFFFu >> bins.shift) * kBothHalves;
     uint32_t best = ~0u;
-#pragma unroll 1
-    for (int i = threadIdx.x; i < source.size(); i += kThreads) {
+    source.for_each([&](uint4 vector) {
       uint32_t pairs[F::kPerVector / 2];
-      F::leading_ranks(source.load_in_turn(i), pairs);
+      F::leading_ranks(vector, pairs);
 #pragma unroll
       for (int j = 0; j < F::kPerVector / 2; ++j) {
         if (j % 2) best = __vimin3_u16x2(best, pairs[j - 1], pairs[j]);
         uint32_t offsets = __vmaxu2(pairs[j], start) - start;
         if constexpr (kShifted) offsets = offsets >> bins.shift & kept_bits;
-        offsets = __vminu2(offsets, kBins * kBoth);
-        // One dot product picks a half, scales it to bytes and adds the base.
-        ptx::increment(__dp2a_lo(offsets, 0x0004u, address()));
-        ptx::increment(__dp2a_lo(offsets, 0x0400u, address()));
+        offsets = __vminu2(offsets, kBins * kBothHalves);
+        // A dot product with the bytes (4, 0) or (0, 4) picks a half and scales it to bytes.
+        ptx::increment(address() + __dp2a_lo(offsets, 0x0004u, 0u));
+        ptx::increment(address() + __dp2a_lo(offsets, 0x0400u, 0u));
       }
-    }
+    });
     return (best & 0xFFFF) == 0 || best >> 16 == 0;
   }
 
-  template <class F, int kThreads, class Source>
-  __device__ __forceinline__ void count_fine(const Source& source, Bins bins) {
-    const uint32_t last = bins.start + min((kBins << bins.shift) - 1, F::kWorstRank - bins.start);
-#pragma unroll 1
-    for (int i = threadIdx.x; i < source.size(); i += kThreads) {
-      F::visit_ranks_within(source.load(i), bins.start, last, [&](uint32_t rank) {
-        ptx::increment(address() + 4 * ((rank - bins.start) >> bins.shift));
-      });
-    }
+  template <ValueFormat F>
+  __device__ __forceinline__ bool count_fine(const Source auto& source, Bins bins) {
+    uint32_t best = ~0u;
+    source.for_each([&](uint4 vector) {
+#pragma unroll
+      for (const uint32_t word : {vector.x, vector.y, vector.z, vector.w}) {
+        const uint32_t rank = F::rank(word);
+        best = min(best, rank);
+        ptx::increment(address() + 4 * min((max(rank, bins.start) - bins.start) >> bins.shift, kBins));
+      }
+    });
+    return best == 0;
   }
-};
-
-// Where the k-th element of a team's histograms lies, and how many elements come before that bin and up to its end.
-struct alignas(16) Found {
-  uint32_t bin;  // kBins if the histograms hold fewer than k elements; `through` is then their number
-  uint32_t better;
-  uint32_t through;
-  uint32_t nan;
-  uint32_t better_in_earlier_members;
-  uint32_t through_in_earlier_members;
 };
 
 }  // namespace kernel_grid::topk::gpu

@@ -4,10 +4,11 @@
 
 #include <cstdint>
 
+#include "kernels/shared/select/sort.cuh"
 #include "kernels/topk/gpu/aim.cuh"
 #include "kernels/topk/gpu/collect.cuh"
-#include "kernels/topk/gpu/output.cuh"
 #include "kernels/topk/gpu/solo.cuh"
+#include "kernels/topk/gpu/winners.cuh"
 
 namespace kernel_grid::topk::gpu {
 
@@ -17,40 +18,51 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   using F = Format<kType>;
   constexpr int kThreads = Config::threads;
 
-  __shared__ typename CutFinder<F, kThreads>::Storage finder_storage;
+  __shared__ typename CutFinder<F>::Storage finder_storage;
   __shared__ typename BlockScan<kThreads>::Storage scan_storage;
 
   const Problem& problem = args.problem;
   const int64_t row = row_of_block();
   if (row >= problem.rows) return;
   BlockScan<kThreads> scan(scan_storage);
-  CutFinder<F, kThreads> finder(finder_storage);
+  CutFinder<F> finder(finder_storage, scan.warp_index());
   __syncthreads();
   wait_and_admit_next_kernel();
 
-  const Window<F> window(problem, row);
-  const Output<F, kThreads> output(problem, row);
-  uint64_t* const keys = args.sort_keys + row * min(problem.k, problem.width);
-  int to_sort = problem.order == Order::kByValue ? problem.k : 0;
-  if (window.length <= problem.k) {
-    to_sort = output.write_short_row(window, keys);
-  } else {
-    Solo solo;
-    const Goal goal = {.k = uint32_t(problem.k), .padding = uint32_t(window.head)};
-    const Cut cut = finder.find(window, goal, Aim<F>::anywhere(), solo, scan);
-    if (cut.rank == Cut::kNan) return output.write_nan_row();
+  const Window<F> window(args, row);
+  const Output<F> output(args, window, row);
+  uint64_t* const keys = args.sort_keys + row * min(problem.k, problem.longest);
+  const bool sorts = problem.order == Order::kByValue;
 
-    collect<F, 1, 1>(window, cut, scan, [&](bool wins, uint32_t n, uint32_t element) {
-      const int slot = n + cut.first_slot, column = window.column_of(element);
-      if (!wins || slot < 0) return;
-      if (to_sort) {
-        keys[slot] = sort_key<F>(window.at_column(column), column);
-      } else {
-        output.write_winner(slot, column, [&] { return window.at_column(column); });
+  // This cut takes all of a window of at most k elements.
+  Cut cut = {.rank = F::kWorstRank, .ties = ~0u, .first_slot = -window.head, .winners = 0};
+  if (window.length > problem.k) {
+    Solo solo(scan.warp_index());
+    cut = finder.find(window, goal_of(args, window), Aim<F>::anywhere(), solo);
+  }
+  const uint32_t winners = cut.rank == Cut::kMetNan ? 0 : min(problem.k, window.length);
+  if (winners > 0) {
+    collect<F, 1>(window, cut, scan, [&](uint32_t bits, uint32_t element, uint32_t n) {
+#pragma unroll 1
+      for (uint32_t slot = n + cut.first_slot; bits != 0; bits &= bits - 1, ++slot) {
+        const int column = window.column_of(element + __ffs(bits) - 1);
+        if (slot >= winners) continue;  // padding
+        if (sorts) {
+          keys[slot] = select::sort_key<F>(window.at_column(column), column);
+        } else {
+          output.write_winner(slot, column);
+        }
       }
     });
   }
-  if (to_sort) output.write_sorted(window, keys, to_sort);
+  if (sorts) {
+    __syncthreads();
+    select::sort_keys<kThreads>(keys, winners);
+  }
+  output.write(
+      {sorts ? 0 : winners, winners, uint32_t(problem.k)}, cut.rank == Cut::kMetNan,
+      [&](uint32_t slot) { return select::column_of_key(keys[slot]); },
+      [&](uint32_t, int column) { return window.at_column(column); });
 }
 
 }  // namespace kernel_grid::topk::gpu

@@ -6,14 +6,13 @@
 
 #include <cstdint>
 
-#include "kernels/topk/gpu/aim.cuh"
 #include "kernels/topk/gpu/cut.cuh"
 #include "kernels/topk/gpu/solo.cuh"
 #include "kernels/topk/gpu/stash.cuh"
 
 namespace kernel_grid::topk::gpu {
 
-template <class F, int kThreads>
+template <ValueFormat F, int kThreads>
 class Sample {
  public:
   __device__ __forceinline__ Sample(const Window<F>& window, int slice_size, int log_spacing)
@@ -27,21 +26,23 @@ class Sample {
     for (int i = 0; i < per_thread(); ++i) ptx::prefetch(address(i));
   }
 
-  // Uses the stash as scratch space. Gives Cut::kNan if the sample holds a NaN.
-  __device__ __forceinline__ uint32_t floor(uint32_t k, const Aim<F>& aim, Stash<F> stash,
-                                            CutFinder<F, kThreads>& finder, BlockScan<kThreads>& scan) const {
+  // Puts the greatest element of each sampled vector in the stash. A barrier must come between this and floor().
+  __device__ __forceinline__ void draw(Stash<F, kThreads>& stash) const {
 #pragma unroll 1
-    for (int i = 0; i < per_thread(); ++i) stash.element(i * kThreads + threadIdx.x) = F::greatest(*address(i));
+    for (int i = 0; i < per_thread(); ++i) {
+      stash.element(i * kThreads + threadIdx.x) = F::greatest(ptx::load(address(i)));
+    }
+    stash.count = size() / F::kPerVector;
+  }
 
+  __device__ __forceinline__ uint32_t floor(uint32_t k, const Stash<F, kThreads>& stash, Bins bins,
+                                            CutFinder<F>& finder, int warp) const {
     // The number of the row's k best vectors in the sample is at most Poisson, and rarely 4 deviations over its mean.
-    const int size = per_thread() * kThreads;
-    const float mean = __fdividef(float(k) * size, population_);
-    const uint32_t wanted = min(uint32_t(mean + 4 * mean * rsqrtf(mean) + 3.5f), size);
-
-    stash.count = size / F::kPerVector;
-    __syncthreads();
-    Solo solo;
-    return finder.find(stash, {.k = wanted, .slack = wanted / 4}, aim.near_top(), solo, scan).rank;
+    const float mean = __fdividef(float(k) * size(), population_);
+    const uint32_t wanted = min(uint32_t(mean + 4 * mean * rsqrtf(mean) + 3.5f), size());
+    Solo solo(warp);
+    // The filter compares with the floor's value, so that must not be NaN.
+    return max(finder.find(stash, {.k = wanted, .slack = wanted / 4}, bins, solo).rank, F::kBestRank);
   }
 
  private:
@@ -50,6 +51,7 @@ class Sample {
   static constexpr int kLogMaxPerThread = 2;
 
   __device__ __forceinline__ int per_thread() const { return 1 << log_per_thread_; }
+  __device__ __forceinline__ int size() const { return per_thread() * kThreads; }
 
   // The place in the stretch is hashed, so that a row with a period does not fool the sample.
   __device__ __forceinline__ const uint4* address(int i) const {

@@ -2,16 +2,34 @@
 #pragma once
 
 #include <cstdint>
-#include <cute/arch/copy_sm80.hpp>
 
+#include "kernels/topk/gpu/ptx.cuh"
 #include "kernels/topk/gpu/window.cuh"
+#include "kernels/topk/select/slice.h"
 
 namespace kernel_grid::topk::gpu {
 
+// A slice, and the edges of the window that lie in it.
+struct EdgedSlice : Slice {
+  bool has_head;
+  bool has_tail;
+
+  template <ValueFormat F>
+  __device__ __forceinline__ EdgedSlice(const Window<F>& window, int block, int log_cluster_size, int log_min_size)
+      : Slice(window.size(), block, log_cluster_size, log_min_size),
+        has_head(first < window.first_whole()),
+        has_tail(end > window.end_whole()) {}
+
+  __device__ __forceinline__ int first_whole() const { return first + has_head; }
+  __device__ __forceinline__ int end_whole() const { return end - has_tail; }
+};
+
+// A thread copies its share of a slice in this many groups, which it can wait for one by one.
 inline constexpr int kCopyGroups = 4;
 
-template <class F>
+template <ValueFormat F, int kThreads>
 struct Stash {
+  static_assert(kThreads % 64 == 0, "a thread's slots must share one swizzle");
   using Bits = typename F::Bits;
 
   uint4* vectors;
@@ -24,24 +42,47 @@ struct Stash {
   __device__ __forceinline__ uint4 load(int slot) const { return (*this)[slot]; }
   __device__ __forceinline__ int size() const { return count; }
 
-  // For a thread that reads slots threadIdx.x + i * blockDim.x in turn, as it copied them: this waits for the next copy
-  // alone, so work on a slice begins while most of it is still on its way. The empty group moves the wait on by one.
-  __device__ __forceinline__ uint4 load_in_turn(int slot) const {
-    cute::cp_async_fence();
-    ptx::wait_for_copies<kCopyGroups>();
-    return load(slot);
+  // A thread visits the slots that it copied, and waits for each copy alone. So work on a slice begins while most of
+  // it is still on its way. Closing an empty group moves the wait on to the next copy.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) const {
+    const uint4* vector = &(*this)[threadIdx.x];
+#pragma unroll 1
+    for (int slot = threadIdx.x; slot < count; slot += kThreads, vector += kThreads) {
+      ptx::close_copy_group();
+      ptx::wait_for_copies<kCopyGroups>();
+      visit(*vector);
+    }
   }
 
   __device__ __forceinline__ Bits& element(uint32_t number) const {
     return reinterpret_cast<Bits*>(&(*this)[number / F::kPerVector])[number % F::kPerVector];
   }
+
+  // Starts to copy the whole vectors of a slice that fits. The last group takes all that is left.
+  __device__ __forceinline__ void start_copy(const Window<F>& window, const EdgedSlice& slice) {
+    count = slice.end - slice.first;
+    const uint4* from = window.vectors + slice.first + threadIdx.x;
+    uint4* to = &(*this)[threadIdx.x];
+    const int end = slice.end_whole() - slice.first - threadIdx.x;
+#pragma unroll
+    for (int group = 0; group < kCopyGroups; ++group) {
+      const bool is_head = group == 0 && threadIdx.x == 0 && slice.has_head;
+      if (group * kThreads < end && !is_head) ptx::start_copy(to + group * kThreads, from + group * kThreads);
+      if (group == kCopyGroups - 1) {
+#pragma unroll 1
+        for (int i = kCopyGroups * kThreads; i < end; i += kThreads) ptx::start_copy(to + i, from + i);
+      }
+      ptx::close_copy_group();
+    }
+  }
 };
 
 // The edge vectors that a slice has, one element a thread.
-template <class F>
+template <ValueFormat F>
 class Edges {
  public:
-  __device__ __forceinline__ Edges(const Window<F>& window, const Slice& slice)
+  __device__ __forceinline__ Edges(const Window<F>& window, const EdgedSlice& slice)
       : is_mine_(threadIdx.x < 2 * F::kPerVector && (is_head() ? slice.has_head : slice.has_tail)) {
     const uint32_t vector = is_head() ? slice.first : slice.end_whole();
     if (is_mine_) bits_ = window.element_or_padding(vector * F::kPerVector + threadIdx.x % F::kPerVector);
@@ -57,26 +98,5 @@ class Edges {
   bool is_mine_;
   typename F::Bits bits_ = 0;
 };
-
-// Starts to copy the whole vectors of a slice that fits into the stash. The last group takes all that is left.
-template <int kThreads, class F>
-__device__ __forceinline__ void start_copy(const Window<F>& window, const Slice& slice, Stash<F>& stash) {
-  using Copy = cute::SM80_CP_ASYNC_CACHEGLOBAL<uint4>;
-  static_assert(kThreads % 64 == 0, "a thread's slots must share one swizzle");
-  stash.count = slice.end - slice.first;
-  const uint4* from = window.vectors + slice.first + threadIdx.x;
-  uint4* to = &stash[threadIdx.x];
-  const int end = slice.end_whole() - slice.first - threadIdx.x;
-#pragma unroll
-  for (int group = 0; group < kCopyGroups; ++group) {
-    const bool is_head = group == 0 && threadIdx.x == 0 && slice.has_head;
-    if (group * kThreads < end && !is_head) Copy::copy(from[group * kThreads], to[group * kThreads]);
-    if (group == kCopyGroups - 1) {
-#pragma unroll 1
-      for (int i = kCopyGroups * kThreads; i < end; i += kThreads) Copy::copy(from[i], to[i]);
-    }
-    cute::cp_async_fence();
-  }
-}
 
 }  // namespace kernel_grid::topk::gpu

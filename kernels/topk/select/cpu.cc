@@ -1,6 +1,7 @@
 #include "kernels/topk/select/cpu.h"
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -41,54 +42,63 @@ class ValueOrder {
   std::vector<int32_t> columns_;
 };
 
-template <typename Index>
-void write_indices(const Problem& problem, int64_t row, std::span<const int32_t> columns, bool has_nan) {
-  Index* const first = static_cast<Index*>(problem.indices) + row * problem.indices_stride;
-  const int64_t offset = read(problem.index_offset, row, 0);
-  const PageTable& table = problem.page_table;
-  Index* out = first;
-  for (const int32_t column : columns) {
-    int64_t index = column;
-    if (table.entries != nullptr) {
-      const int64_t page = table.entries[row * table.row_stride + column / table.page_size * table.page_stride];
-      index = page * table.page_size + column % table.page_size;
-    }
-    *out++ = static_cast<Index>(index + offset);
-  }
-  std::fill(out, first + problem.k, static_cast<Index>(problem.index_fill));
-  if (has_nan) *first = kNanMarker;
+// Writes convert(column) for each column, and then fills.
+template <typename Element, typename Convert>
+Element* write(const Problem& problem, const OutputRows& output, int64_t row, std::span<const int32_t> columns,
+               Convert convert, int64_t fill) {
+  Element* const first = static_cast<Element*>(output.data) + row * output.stride;
+  Element* const rest = std::transform(columns.begin(), columns.end(), first,
+                                       [&](int32_t column) { return static_cast<Element>(convert(column)); });
+  std::fill(rest, first + problem.k, static_cast<Element>(fill));
+  return first;
 }
 
 template <typename Bits>
-void write_row(const Problem& problem, int64_t row, const Bits* input, std::span<const int32_t> columns, bool has_nan) {
-  (problem.indices_are_int64 ? write_indices<int64_t> : write_indices<int32_t>)(problem, row, columns, has_nan);
-  if (problem.values != nullptr) {
-    Bits* const values = static_cast<Bits*>(problem.values) + row * problem.k;
-    Bits* const rest = std::transform(columns.begin(), columns.end(), values, [&](int32_t at) { return input[at]; });
-    std::fill(rest, values + problem.k, static_cast<Bits>(problem.value_fill_bits));
+void write_row(const Problem& problem, int64_t row, const Bits* input, int64_t begin, std::span<const int32_t> columns,
+               bool is_marked) {
+  const auto write_indices = [&](const OutputRows& output, auto index_of) {
+    const auto as = [&]<typename Index>(Index) {
+      Index* const first = write<Index>(problem, output, row, columns, index_of, problem.index_fill);
+      if (is_marked) *first = static_cast<Index>(problem.nan_marker);
+    };
+    output.is_int64 ? as(int64_t{}) : as(int32_t{});
+  };
+  const auto raw = [origin = problem.relative ? int32_t(begin) : 0](int32_t column) { return column - origin; };
+  const int64_t offset = read(problem.index_offset, row, 0);
+  if (const PageTable& table = problem.page_table; table.entries != nullptr) {
+    const int64_t table_row = table.rows.data ? std::clamp<int64_t>(read(table.rows, row, 0), 0, table.last_row) : row;
+    const int32_t* const pages = table.entries + table_row * table.row_stride;
+    write_indices(problem.indices, [&](int32_t column) {
+      const int64_t page = pages[raw(column) / table.page_size * table.page_stride];
+      return page * table.page_size + raw(column) % table.page_size + offset;
+    });
+  } else {
+    write_indices(problem.indices, [&](int32_t column) { return raw(column) + offset; });
   }
-  if (problem.columns != nullptr) {
-    int32_t* const plain = problem.columns + row * problem.k;
-    std::fill(std::copy(columns.begin(), columns.end(), plain), plain + problem.k, -1);
+  if (problem.raw_indices.data) write_indices(problem.raw_indices, raw);
+  if (problem.values.data) {
+    write<Bits>(problem, problem.values, row, columns, [&](int32_t at) { return input[at]; }, problem.value_fill_bits);
   }
+  if (problem.columns.data) write<int32_t>(problem, problem.columns, row, columns, std::identity(), -1);
 }
 
 template <typename Selector>
 void run_rows(const Problem& problem, int64_t first_row, int64_t last_row) {
-  Selector selector(problem.k, problem.width);
+  Selector selector(problem.k, problem.longest);
   ValueOrder by_value;
   for (int64_t row = first_row; row < last_row; ++row) {
     const auto* input = static_cast<const typename Selector::Bits*>(problem.input) + row * problem.input_stride;
-    const int64_t end = std::clamp<int64_t>(read(problem.end, row, problem.width), 0, problem.width);
+    int64_t end = std::clamp<int64_t>(read(problem.end, row, problem.width), 0, problem.width);
     const int64_t begin = std::clamp<int64_t>(read(problem.begin, row, 0), 0, end);
+    end = std::min(end, begin + problem.longest);
     selector.select(input, begin, end);
 
-    const bool has_nan = end - begin > problem.k && selector.saw_nan();
-    require<RuntimeError>(!(has_nan && problem.abort_on_nan), "input holds NaN in row ", row,
+    const bool has_nan = problem.on_nan != OnNan::kCountAsLargest && end - begin > problem.k && selector.saw_nan();
+    require<RuntimeError>(!(has_nan && problem.on_nan == OnNan::kAbort), "input holds NaN in row ", row,
                           "; pass abort_when_nan_found=False to have such rows marked instead");
     std::span<const int32_t> columns(selector.columns(), has_nan ? 0 : selector.size());
     if (problem.order == Order::kByValue && !has_nan) columns = by_value(selector);
-    write_row(problem, row, input, columns, has_nan);
+    write_row(problem, row, input, begin, columns, has_nan);
   }
 }
 
@@ -115,7 +125,7 @@ void run(const Problem& problem, int max_threads) {
   const auto rows = problem.value_type == ValueType::kBFloat16  ? fastest_run_rows<BFloat16Selector>()
                     : problem.value_type == ValueType::kFloat16 ? fastest_run_rows<Float16Selector>()
                                                                 : fastest_run_rows<Float32Selector>();
-  const int64_t grain = kElementsPerTask / (problem.width + kElementsPerChoice * problem.k);
+  const int64_t grain = kElementsPerTask / (problem.longest + kElementsPerChoice * problem.k);
   parallel_for(problem.rows, grain, [&](int64_t first, int64_t last) { rows(problem, first, last); }, max_threads);
 }
 

@@ -16,7 +16,7 @@ inline bool is_ragged(const Problem& problem) { return problem.begin.data || pro
 int vectors_per_row(const Problem& problem);
 
 // Nothing if shared memory cannot hold what this row of the grid needs.
-std::optional<Sizes> fit(const Problem& problem, const Device& device, const topk_grid::Row& row, int log_cluster_size);
+std::optional<Args> fit(const Problem& problem, const Device& device, const topk_grid::Row& row, int log_cluster_size);
 
 size_t workspace_bytes(const Problem& problem, const topk_grid::Row& row);
 

@@ -1,9 +1,12 @@
-// The launchers that the grids instantiate.
+// The launcher that the grid instantiates. The kernels and their parts are in kernels/topk/gpu.
 #pragma once
+
+#include <algorithm>
 
 #include "kernels/runtime/device/host_device.h"
 #include "kernels/runtime/device/launch.cuh"
 #include "kernels/topk/gpu/multipass_kernel.cuh"
+#include "kernels/topk/gpu/register_kernel.cuh"
 #include "kernels/topk/gpu/stash_kernel.cuh"
 
 namespace kernel_grid::topk::gpu {
@@ -15,14 +18,16 @@ cudaError_t launch_typed(const Args& args, cudaStream_t stream) {
   const int cluster_size = 1 << args.sizes.log_cluster_size;
   const LaunchConfig config = {
       .grid = dim3(cluster_size, ceil_div(args.problem.rows, depth), depth),
-      .block = Config::threads,
-      .shared_bytes = static_cast<size_t>(args.sizes.shared.bytes),
+      .block = dim3(args.sizes.threads),
+      .shared_bytes = static_cast<size_t>(std::max(args.sizes.shared.bytes, args.sizes.padded_shared_bytes)),
       .stream = stream,
       .cluster_size = cluster_size > 1 ? cluster_size : 0,
       .dependent_launch = kCanStartEarly<Config>,
   };
   if constexpr (Config::role == Role::kMultipass) {
     return launch_kernel<topk_multipass_kernel<Config, kType>>(config, args);
+  } else if constexpr (holds_in_registers(Config::role)) {
+    return launch_kernel<topk_register_kernel<Config, kType>>(config, args);
   } else {
     return launch_kernel<topk_stash_kernel<Config, kType>>(config, args);
   }

@@ -12,8 +12,9 @@ namespace kernel_grid::topk {
 void select_rows(Caller& caller, const TensorView& input, Size topk, bool sorted, const TensorView* begin,
                  const TensorView* end, std::optional<DType> indices_type, bool sorted_index, const Written* output_idx,
                  const TensorView* output_idx_offset, Size idx_oob_fill_value, double value_oob_fill_value,
-                 bool return_value, bool abort_when_nan_found, const TensorView* page_table,
-                 std::optional<Size> page_size, bool return_columns);
+                 bool return_value, bool abort_when_nan_found, bool do_check_nan, const TensorView* page_table,
+                 std::optional<Size> page_size, const TensorView* page_table_rows, bool relative,
+                 const Written* output_raw_idx, Size nan_marker, const Written* output_value, bool return_columns);
 
 // Its result is a copy of `values`. Frameworks differentiate no call that writes to an argument, so this one carries
 // the gradient from the values of such a call to its `input`.

@@ -32,9 +32,9 @@ const std::vector<std::string>& names_of(size_t entry) {
 
 std::optional<Plan> plan_entry(const Problem& problem, const Device& device, size_t entry, int log_cluster_size) {
   const topk_grid::Row& row = entries()[entry].row;
-  const std::optional<Sizes> sizes = fit(problem, device, row, log_cluster_size);
-  if (!sizes) return std::nullopt;
-  return Plan{names_of(entry)[log_cluster_size], workspace_bytes(problem, row), &entries()[entry], *sizes};
+  const std::optional<Args> args = fit(problem, device, row, log_cluster_size);
+  if (!args) return std::nullopt;
+  return Plan{names_of(entry)[log_cluster_size], workspace_bytes(problem, row), &entries()[entry], *args};
 }
 
 template <class Visit>
@@ -55,8 +55,9 @@ Plan plan(const Problem& problem, const Device& device) {
     return *forced;
   }
   for (const Choice choice : preferences(problem, device)) {
-    const Entry* entry = kernel_grid::best(entries(), device.compute_capability,
-                                           [&](const Entry& e) { return e.row.role == choice.role; });
+    const Entry* entry = kernel_grid::best(entries(), device.compute_capability, [&](const Entry& e) {
+      return e.row.role == choice.role && (choice.loads == 0 || e.row.loads == choice.loads);
+    });
     if (entry == nullptr) continue;
     if (auto found = plan_entry(problem, device, entry - entries().data(), choice.log_cluster_size)) return *found;
   }

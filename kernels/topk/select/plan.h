@@ -17,7 +17,7 @@ struct Plan {
   std::string_view variant;  // "<row>.<architecture>", then "/<cluster size>" if there are clusters
   size_t workspace_bytes = 0;
   const topk_grid::Entry* entry = nullptr;
-  Sizes sizes;
+  Args args;  // all but the workspace
 };
 
 // Needs rows > 0 and k > 0. Throws if the build has no code for the device.

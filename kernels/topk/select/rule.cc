@@ -3,20 +3,37 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/runtime/device/host_device.h"
 #include "kernels/topk/select/fit.h"
 
 namespace kernel_grid::topk::gpu {
 namespace {
 
-// Sizes count 16-byte vectors. The slack lets an unaligned row take the same course as an aligned one.
-bool at_most(int vectors, int limit) { return vectors <= limit + 8; }
+// All sizes here count 16-byte vectors, and were found by timing every variant on an H100.
 
-// Few rows want many threads each, for latency. Many rows want small blocks, so that an SM overlaps more of them.
-Role for_one_block(const Problem& problem, int vectors, int sms) {
-  if (at_most(vectors, 128)) return Role::kShort;
-  if (problem.rows <= 2 * sms) return at_most(vectors, 1024) ? Role::kMedium : Role::kLong;
-  if (at_most(vectors, problem.rows <= 8 * sms ? 512 : 1024)) return Role::kShort;
-  return at_most(vectors, 2048) ? Role::kMedium : Role::kLong;
+// Few vectors a thread are quickest while an SM has few in all, as its warps then seldom wait for one another. With
+// more, fewer threads win, because each warp has a fixed cost. These are the most that an SM may have.
+constexpr int kOneEachUpTo = 256;
+constexpr int kTwoEachUpTo = 1024;
+
+// Past this size, a slice is better copied to shared memory, where its block can count it while it arrives.
+constexpr int kRegistersUpTo = 2048;
+
+// The same for a block that has an SM to itself, and so can have more threads.
+constexpr int kRegistersAloneUpTo = 3072;
+
+// The exchanges in a cluster take as long as a block needs for this many vectors, so such a row stays in one block.
+constexpr int kOneBlockUpTo = 1024;
+
+// From this size on, reading a slice takes longer than selecting from it.
+constexpr int kLongSlice = 8192;
+
+// The margin lets an unaligned row take the same course as an aligned one.
+bool at_most(int64_t vectors, int64_t limit) { return vectors <= limit + 8; }
+
+// A cluster must lie within one part of the GPU, so clusters of four or more leave about an eighth of the SMs over.
+bool each_has_an_sm(const Problem& problem, const Device& device, int log_size) {
+  return problem.rows << log_size <= (log_size <= 1 ? device.sm_count : device.sm_count * 7 / 8);
 }
 
 // Rows are split while that puts idle SMs to work, and leaves each block enough to pay for the exchanges.
@@ -24,14 +41,38 @@ int log_cluster_size(const Problem& problem, const Device& device, int vectors) 
   const auto pays = [&](int log_size) {
     const int64_t blocks = problem.rows << log_size;
     const int slice = vectors >> log_size;
-    if (blocks <= device.sm_count) return slice >= (log_size < 4 ? 256 : 512) && vectors >= 1024;
-    if (!is_ragged(problem)) return 2 * blocks <= 3 * device.sm_count && slice >= 2048;
-    // The longest row sets the time, and the blocks that a short row does not need exit at once.
-    return blocks <= 2 * device.sm_count ? slice >= 2048 : blocks <= 8 * device.sm_count && slice >= 32 * blocks;
+    // The largest clusters are slower to start, so they need more to do.
+    const int least = (1 << log_size == kMaxClusterSize ? 3 : 1) * kMinClusterThreads;
+    if (each_has_an_sm(problem, device, log_size)) return slice >= least && !at_most(vectors, kOneBlockUpTo);
+    if (!is_ragged(problem)) {
+      return 2 * blocks <= 3 * device.sm_count && slice >= (log_size == 1 ? kRegistersUpTo : kLongSlice);
+    }
+    // The longest row sets the time, and the blocks that a short row does not need exit at once. The more blocks there
+    // are, the more those exits cost, and the longer a slice must be to make up for them.
+    return blocks <= 2 * device.sm_count ? slice >= kRegistersUpTo
+                                         : blocks <= 8 * device.sm_count && slice >= 32 * blocks;
   };
   int log_size = 0;
   while (log_size < max_log_cluster_size(device) && pays(log_size + 1)) ++log_size;
   return log_size;
+}
+
+Choice in_one_block(const Problem& problem, const Device& device, int vectors) {
+  // A row that wins whole is not read, so what else its SM holds matters little.
+  const int64_t on_each_sm = vectors * (problem.k >= problem.longest ? 1 : ceil_div(problem.rows, device.sm_count));
+  return {Role::kRegisters, 0, at_most(on_each_sm, kOneEachUpTo) ? 1 : at_most(on_each_sm, kTwoEachUpTo) ? 2 : 4};
+}
+
+Choice first_choice(const Problem& problem, const Device& device, int vectors) {
+  const int log_size = problem.k >= problem.longest ? 0 : log_cluster_size(problem, device, vectors);
+  const int slice = ceil_div(vectors, 1 << log_size);
+  if (log_size == 0 && slice <= kRegistersUpTo) return in_one_block(problem, device, vectors);
+  const int most = each_has_an_sm(problem, device, log_size) ? kRegistersAloneUpTo : log_size > 0 ? kRegistersUpTo : 0;
+  if (!at_most(slice, most)) {
+    return {Role::kSplitLong, log_size};
+  }
+  // A block of a cluster has kMinClusterThreads or more, so with four vectors each it would be half idle.
+  return {Role::kSplitRegisters, log_size, at_most(slice, 2 * kMinClusterThreads) ? 1 : 4};
 }
 
 }  // namespace
@@ -41,21 +82,12 @@ int max_log_cluster_size(const Device& device) {
 }
 
 std::array<Choice, 4> preferences(const Problem& problem, const Device& device) {
-  const int vectors = vectors_per_row(problem), log_size = log_cluster_size(problem, device, vectors);
-  const int slice = vectors >> log_size;
-  const Choice one_block = {for_one_block(problem, vectors, device.sm_count)};
-  Choice first = one_block;
-  if (log_size <= 1 && problem.rows << log_size <= device.sm_count && !at_most(slice, 4096)) {
-    first = {Role::kSplitWide, log_size};
-  } else if (log_size > 0 || !at_most(slice, 4096)) {
-    first = {at_most(slice, 1024) ? Role::kSplitMedium : Role::kSplitLong, log_size};
-  }
-  // Where latency counts and the slice is copied whole, a kernel without the filter's code is quicker.
-  const bool filters = first.role == Role::kLong || first.role == Role::kSplitLong;
-  if (filters && at_most(slice, 4096) && problem.rows <= 2 * device.sm_count && !is_ragged(problem)) {
-    first.role = Role::kSplitLarge;
-  }
-  return {first, one_block, {Role::kLong}, {Role::kMultipass}};
+  const int vectors = vectors_per_row(problem);
+  // The second choice serves GPUs without clusters. It does not fit a long row, which then goes to the third.
+  return {first_choice(problem, device, vectors),
+          in_one_block(problem, device, vectors),
+          {Role::kLong},
+          {Role::kMultipass}};
 }
 
 }  // namespace kernel_grid::topk::gpu

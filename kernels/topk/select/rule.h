@@ -11,6 +11,7 @@ namespace kernel_grid::topk::gpu {
 struct Choice {
   Role role;
   int log_cluster_size = 0;
+  int loads = 0;  // tells the rows of the register kernel apart; 0 takes any row of the role
 };
 
 int max_log_cluster_size(const Device& device);

@@ -1,15 +1,23 @@
-"""The public functions. An eager call costs little more than a kernel launch, so all checks are in the binding."""
+"""The public functions. All checks are in the binding."""
 
 import math
+import sys
 from typing import Any
 
 from ._gradient import TO_COLUMNS
 from ._library import library
+from ._result import TopkResult
 from ._runtime import Tensor
 from ._runtime.frameworks import framework_of
 
-_select_rows = library.operator("select_rows", TO_COLUMNS)
+select_rows = library.operator("select_rows", TO_COLUMNS)
 _link_values = library.operator("link_values", TO_COLUMNS)
+
+NAN_MARKER = 0x3F3F3F3F
+
+# torch.export.load needs the result's type before any call.
+if hasattr(getattr(sys.modules.get("torch"), "Tensor", None), "__dlpack_c_exchange_api__"):
+    from . import _torch_export  # noqa: F401
 
 
 def topk(
@@ -27,14 +35,22 @@ def topk(
     value_oob_fill_value: float = -math.inf,
     return_value: bool = True,
     abort_when_nan_found: bool = True,
+    do_check_nan: bool = True,
     *,
     page_table: Tensor | None = None,
     page_size: int | None = None,
-) -> tuple[Tensor, Tensor]:
+    page_table_rows: Tensor | None = None,
+    relative: bool = False,
+    output_raw_idx: Tensor | None = None,
+    nan_marker: int = NAN_MARKER,
+) -> TopkResult:
     """Select the ``topk`` largest elements of each row of ``input``.
 
     The result is exact, and ties go to the lowest index, so the chosen set depends on the row alone. On a GPU the call
     runs on the current stream and never waits for it. Values carry gradients to ``input``.
+
+    ``begin``, ``end``, ``output_idx_offset`` and ``page_table_rows`` broadcast to the leading shape ``[...]``. With a
+    2-D input they may also have any shape with one element for each row.
 
     Args:
         input: A torch or Paddle tensor ``[..., n]`` of bfloat16, float16 or float32, with any strides.
@@ -52,26 +68,25 @@ def topk(
         return_value: Whether to produce the values.
         abort_when_nan_found: What NaN does in the window of a row longer than ``topk``. If true, a GPU kernel traps,
             which ends the CUDA context, and the CPU raises RuntimeError. If false, that row's first index is
-            ``0x3F3F3F3F`` and all its other slots hold the fills.
-        page_table: int32 ``[..., pages]``. Column ``c`` is reported as
-            ``page_table[..., c // page_size] * page_size + c % page_size``, after ordering and before the offset.
-        page_size: Columns per page. ``pages * page_size`` must be at least ``n``.
+            ``nan_marker`` and all its other slots hold the fills.
+        do_check_nan: If false, NaN is simply the largest value, and equal to any other NaN.
+        page_table: int32 ``[..., pages]``. Index ``i`` is reported as
+            ``page_table[..., i // page_size] * page_size + i % page_size``, after ordering and before the offset.
+        page_size: Columns per page. If the pages do not cover a row's window, the window ends where they do.
+        page_table_rows: int32 ``[...]``: the row of a 2-D ``page_table`` that each row uses, clamped to the table.
+        relative: Count indices from the row's ``begin``. The page table and the offset then apply to those.
+        output_raw_idx: A second ``[..., topk]`` tensor to fill: the indices before the page table and the offset.
+        nan_marker: The first index of a row that is marked for NaN. With -1 that slot holds the fill as well.
 
     Returns:
-        ``(values, indices)``, both ``[..., topk]``. ``values`` is None unless ``return_value``. Indices are columns of
-        ``input``, whatever ``begin`` is.
+        The named tuple ``(values, indices)``, both ``[..., topk]``. ``values`` is None unless ``return_value``.
 
     Raises:
         TypeError: An argument has the wrong type or dtype.
         ValueError: An argument has a wrong value, shape or device.
         RuntimeError: The wheel cannot serve this GPU, driver or framework version.
     """
-    differentiable = bool(
-        getattr(input, "requires_grad", False) and return_value and framework_of(input, "input").is_grad_enabled()
-    )
-    links = differentiable and output_idx is not None
-    select = _select_rows.detached if links or return_value is False else _select_rows
-    values, indices, columns = select(
+    args = (
         input,
         topk,
         sorted,
@@ -85,13 +100,37 @@ def topk(
         value_oob_fill_value,
         return_value,
         abort_when_nan_found,
+        do_check_nan,
         page_table,
         page_size,
-        differentiable,
+        page_table_rows,
+        relative,
+        output_raw_idx,
+        nan_marker,
+        None,  # output_value
+        False,  # return_columns
     )
-    if links:
-        values = _link_values(input, values, columns)
-    return values, indices if output_idx is None else output_idx
+    # A call takes little longer than its launch, so even the steps of Operator.__call__ and of TopkResult() count.
+    results = select_rows.run_if_plain(args, return_value is not False)
+    if results is not NotImplemented:
+        return tuple.__new__(TopkResult, (results[0], results[1] if output_idx is None else output_idx))
+    values, indices = _select_in_framework(args, return_value, output_idx is not None or output_raw_idx is not None)
+    return TopkResult(values, indices if output_idx is None else output_idx)
+
+
+def _select_in_framework(args: tuple[Any, ...], return_value: bool, writes: bool) -> tuple[Tensor, Tensor]:
+    """For a call that is traced or differentiated, or whose tensors are not plain ones of torch."""
+    input, torch = args[0], sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_compiling():
+        from . import _torch_export  # noqa: F401
+
+    differentiable = bool(
+        getattr(input, "requires_grad", False) and return_value and framework_of(input, "input").is_grad_enabled()
+    )
+    links = differentiable and writes
+    select = select_rows.detached if links or return_value is False else select_rows
+    values, indices, columns = select(*args[:-1], differentiable)
+    return _link_values(input, values, columns) if links else values, indices
 
 
 def get_stride_requirement() -> tuple[int, int]:

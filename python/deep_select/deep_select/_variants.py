@@ -1,6 +1,7 @@
 """Private: looks at the planner and overrides it, for tests and for tuning."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,6 +41,12 @@ def gpu(ordinal: int = 0) -> Device:
 def names(device: Device) -> list[str]:
     """Every variant that can be forced on ``device``."""
     return _native.variants(device)
+
+
+@functools.cache
+def serves(ordinal: int) -> bool:
+    """Whether the wheel has kernels for a GPU of this machine."""
+    return ordinal < len(_native.gpus()) and bool(names(gpu(ordinal)))
 
 
 @contextlib.contextmanager

@@ -1,31 +1,58 @@
-// What the kernels take on trust from the planner, checked for GPUs that need not be here.
+// What the operator allocates and launches on GPUs that need not be here, and what its kernels take on trust.
 #include "kernels/topk/select/plan.h"
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "kernels/runtime/testing/made_up_gpus.h"
+#include "kernels/runtime/testing/recording_caller.h"
+#include "kernels/topk/select/op.h"
+#include "kernels/topk/select/slice.h"
 #include "tools/testing/check.h"
 
 namespace kernel_grid::topk::gpu {
 namespace {
 
+using testing::Lines;
+using testing::RecordingCaller;
+
+std::vector<Device> served_gpus() { return testing::gpus_served_by(topk_grid::entries()); }
+
+// The arguments that these tests vary.
+struct Call {
+  TensorView input;
+  int64_t k;
+  bool sorted = false;
+  const TensorView* begin = nullptr;
+  const Written* output_idx = nullptr;
+  const TensorView* page_table = nullptr;
+  int64_t page_size = 64;
+  bool relative = false;
+
+  void run(Caller& caller) const {
+    select_rows(caller, input, Size::fixed(k), sorted, begin, nullptr, std::nullopt, false, output_idx, nullptr, -1,
+                0.0, sorted, false, true, page_table, page_table ? std::optional(Size::fixed(page_size)) : std::nullopt,
+                nullptr, relative, nullptr, -1, nullptr, false);
+  }
+};
+
+int cluster_size_of(const RecordingCaller& caller) {
+  return 1 << caller.launches.back().args<Args>().sizes.log_cluster_size;
+}
+
 std::vector<Problem> problems() {
-  alignas(kVectorBytes) static char memory[2 * kVectorBytes];
   std::vector<Problem> all;
-  for (const ValueType type : {ValueType::kBFloat16, ValueType::kFloat32}) {
+  for (const DType dtype : {DType::kBFloat16, DType::kFloat32}) {
     for (const int width : {0, 1, 9, 4096, 16385, 32840, 65536, 70001, 524288, 1048577, INT32_MAX}) {
-      for (const int k : {1, 512, 2048, 4096, 6000, 70000, INT32_MAX}) {
-        for (const int kind : {0, 1, 2, 3}) {
-          Problem& problem = all.emplace_back();
-          problem.input = memory + (kind == 1 ? 12 : 0);
-          problem.input_stride = problem.width = width;
-          problem.rows = kind == 0 ? 3 : 500;
-          problem.k = k;
-          problem.value_type = type;
-          problem.order = kind == 2 ? Order::kByValue : Order::kAny;
-          if (kind == 3) problem.begin.data = memory;
+      for (const int k : {1, 512, 2048, 4096, 6000, 70000}) {
+        for (const int rows : {1, 40, 500}) {
+          for (const int kind : {0, 1, 2}) {
+            RecordingCaller caller(served_gpus().front());
+            const TensorView begin = caller.tensor("begin", {rows}, DType::kInt32);
+            Call{caller.tensor("input", {rows, width}, dtype), k, kind == 1, kind == 2 ? &begin : nullptr}.run(caller);
+            all.push_back(caller.launches.at(0).args<Args>().problem);
+          }
         }
       }
     }
@@ -33,61 +60,131 @@ std::vector<Problem> problems() {
   return all;
 }
 
-// The largest slice over all windows of the problem, by the rule of Slice in window.cuh.
-int64_t largest_slice(const Problem& problem, const Sizes& sizes, int per_vector) {
-  const bool aligned = !problem.begin.data && reinterpret_cast<uintptr_t>(problem.input) % kVectorBytes == 0 &&
-                       problem.input_stride % per_vector == 0;
-  const int64_t vectors = (int64_t{problem.width} + (aligned ? 1 : 2) * (per_vector - 1)) / per_vector;
-  int64_t largest = 0;
-  for (int log_blocks = 0; log_blocks <= sizes.log_cluster_size; ++log_blocks) {
-    const int64_t doubles_at = int64_t{2} << (sizes.log_min_slice + log_blocks);
-    const int64_t size = log_blocks == sizes.log_cluster_size ? vectors : std::min(vectors, doubles_at - 1);
-    largest = std::max(largest, (size + (1 << log_blocks) - 1) >> log_blocks);
-  }
+// The largest slice of any window of up to `vectors`. Slices grow with the window until it is split further.
+int largest_slice(int vectors, const Sizes& sizes) {
+  const auto stride = [&](int size) { return Slice(size, 0, sizes.log_cluster_size, sizes.log_min_slice).stride; };
+  int largest = stride(vectors);
+  for (int size = 1; size < vectors; size = 2 * size + 1) largest = std::max(largest, stride(size));
   return largest;
 }
 
 void check_plan(const Problem& problem, const Device& device, const Plan& plan) {
   const topk_grid::Row& row = plan.entry->row;
-  const int64_t winners = std::min(problem.k, problem.width);
-  const size_t key_bytes = problem.order == Order::kByValue ? winners * sizeof(uint64_t) : 0;
+  const Sizes& sizes = plan.args.sizes;
+  const bool sorts = problem.order == Order::kByValue;
+  const int64_t winners = std::min<int64_t>(problem.k + plan.args.digest.slack, problem.longest);
+  CHECK(sizes.threads % 32 == 0 && sizes.threads > 0 && sizes.threads <= row.threads);
   if (row.role == Role::kMultipass) {
-    CHECK(plan.workspace_bytes == problem.rows * key_bytes);
+    CHECK(plan.args.digest.slack == 0 && plan.workspace_bytes == problem.rows * sorts * winners * sizeof(uint64_t));
     return;
   }
-  const Sizes& sizes = plan.sizes;
-  const int per_vector = problem.value_type == ValueType::kFloat32 ? 4 : 8;
   CHECK(plan.workspace_bytes == 0);
-  CHECK(sizes.capacity % 8 == 0 && sizes.capacity * per_vector < 65536);
-  CHECK(sizes.shared.positions >= sizes.capacity * kVectorBytes);
-  if (largest_slice(problem, sizes, per_vector) > sizes.capacity) {
-    CHECK(row.loads > 0);
-    CHECK(sizes.capacity >= int64_t{problem.k} + row.threads * row.loads + 2);
-    CHECK(sizes.shared.winners - sizes.shared.positions >= sizes.capacity * 4);
+  CHECK(1 << sizes.log_cluster_size <= device.max_cluster_size);
+  CHECK(sizes.log_cluster_size == 0 || (splits_rows(row.role) && sizes.threads >= kMinClusterThreads));
+
+  const int per_vector = problem.value_type == ValueType::kFloat32 ? 4 : 8;
+  const bool aligned = !problem.begin.data && (problem.rows == 1 || problem.input_stride % per_vector == 0);
+  const int vectors = ceil_div(int64_t{problem.longest} + (aligned ? 0 : per_vector - 1), per_vector);
+  int held = sizes.threads * row.loads;
+  if (holds_in_registers(row.role)) {
+    CHECK(held << sizes.log_cluster_size >= vectors);
+  } else {
+    held = sizes.capacity;
+    CHECK(sizes.threads == row.threads && held % 8 == 0 && sizes.shared.positions >= held * kVectorBytes);
+    CHECK(sizes.max_prefetch < 65536);  // one bulk prefetch cannot ask for more
+    if (largest_slice(vectors, sizes) > held) {
+      CHECK(held >= int64_t{problem.k} + row.threads * row.loads + 2);
+      CHECK(sizes.shared.winners - sizes.shared.positions >= held * 4);
+    }
   }
-  const int64_t listed = std::min<int64_t>(winners + per_vector - 1, sizes.capacity * per_vector);
-  CHECK(sizes.shared.sort_keys - sizes.shared.winners >= listed * 2 && sizes.shared.sort_keys % 8 == 0);
-  CHECK(size_t(sizes.shared.bytes - sizes.shared.sort_keys) == key_bytes);
+  CHECK(held * per_vector < 65536);
+  const int64_t listed = std::min<int64_t>(winners + per_vector - 1, held * per_vector);
+  const int64_t key_bytes = sorts * round_up(winners, kSortRun) * sizeof(uint64_t);
+  CHECK(sizes.shared.sort_keys - sizes.shared.winners >= listed * 2 && sizes.shared.sort_keys % 16 == 0);
+  CHECK(sizes.shared.sort_keys >= key_bytes && sizes.shared.bytes - sizes.shared.sort_keys == key_bytes);
   CHECK(sizes.shared.bytes + static_shared_bytes(splits_rows(row.role)) <= device.shared_memory_per_block);
-  CHECK(sizes.max_prefetch < 65536);  // one bulk prefetch cannot ask for more
 }
 
 }  // namespace
 
 TEST(every_plan_fits_its_kernel_and_its_gpu) {
-  int checked = 0;
-  for (const Device& device : testing::kMadeUpGpus) {
+  const std::vector<Problem> all = problems();
+  for (const Device& device : served_gpus()) {
     const std::vector<std::string> names = variants(device);
-    if (names.empty()) continue;
-    for (const Problem& problem : problems()) {
+    for (const Problem& problem : all) {
       check_plan(problem, device, plan(problem, device));
       for (const std::string& name : names) {
         if (const auto forced = plan_variant(problem, device, name)) check_plan(problem, device, *forced);
       }
-      ++checked;
     }
   }
-  CHECK(checked > 0);
+}
+
+TEST(slices_cover_a_window_once_and_none_is_empty) {
+  for (const int size : {1, 127, 128, 255, 256, 257, 2047, 2049, 100'003, 1 << 29}) {
+    int covered = 0;
+    for (int block = 0; block < Slice(size, 0, 4, 7).blocks; ++block) {
+      const Slice slice(size, block, 4, 7);
+      CHECK(slice.first == covered && slice.end > slice.first && slice.end - slice.first <= slice.stride);
+      covered = slice.end;
+    }
+    CHECK(covered == size);
+  }
+}
+
+TEST(an_indexers_call_is_one_launch_and_allocates_nothing) {
+  for (const Device& gpu : served_gpus()) {
+    RecordingCaller caller(gpu);
+    const TensorView begin = caller.tensor("begin", {3, 2}, DType::kInt32);
+    const TensorView table = caller.tensor("page_table", {6, 100}, DType::kInt32);
+    const Written indices = caller.written("output_idx", {6, 2048}, DType::kInt32);
+    Call{caller.tensor("input", {6, 131072}, DType::kFloat32), 2048, false, &begin, &indices, &table, 64, true}.run(
+        caller);
+    CHECK((caller.outputs == Lines{"None", "None", "None"}));
+    CHECK(caller.steps() == Lines{"top-k"} && caller.copies.empty() && caller.scratch_bytes == 0);
+    const Args args = caller.launches[0].args<Args>();
+    CHECK(args.digest.only_int32_indices && args.problem.width == 131072 && args.problem.longest == 6400);
+  }
+}
+
+TEST(a_samplers_call_has_two_outputs_and_only_a_huge_k_needs_scratch) {
+  for (const Device& gpu : served_gpus()) {
+    RecordingCaller small(gpu), huge(gpu);
+    Call{small.tensor("input", {2, 3, 129280}, DType::kFloat32), 2048, true}.run(small);
+    CHECK((small.outputs == Lines{"float32 [2, 3, 2048]", "int64 [2, 3, 2048]", "None"}));
+    CHECK(small.launches.size() == 1 && small.scratch_bytes == 0);
+    Call{huge.tensor("input", {2, 129280}, DType::kFloat32), 50000, true}.run(huge);
+    CHECK(huge.launched() == Lines{"top-k: multipass"} && huge.scratch_bytes >= 2 * 50000 * 8);
+  }
+}
+
+TEST(a_refused_cluster_is_planned_again_at_half_the_size) {
+  for (const Device& gpu : served_gpus()) {
+    const auto cluster_after = [&](int refusals) {
+      RecordingCaller caller(gpu);
+      caller.clusters_to_refuse = refusals;
+      Call{caller.tensor("input", {1, 1 << 20}, DType::kBFloat16), 2048}.run(caller);
+      CHECK(caller.launches.size() == 1);
+      return cluster_size_of(caller);
+    };
+    const auto splits = [](const topk_grid::Entry& entry) { return splits_rows(entry.row.role); };
+    const int largest = best(topk_grid::entries(), gpu.compute_capability, splits) ? gpu.max_cluster_size : 1;
+    for (int refusals = 0; largest >> refusals > 0; ++refusals) CHECK(cluster_after(refusals) == largest >> refusals);
+  }
+}
+
+TEST(the_divider_is_exact_for_every_index) {
+  for (const int64_t page_size : {1, 2, 3, 7, 48, 64, 65537, (1 << 30) + 1, INT32_MAX}) {
+    RecordingCaller caller(served_gpus().front());
+    const TensorView table = caller.tensor("page_table", {1, 9}, DType::kInt32);
+    Call{caller.tensor("input", {1, 9}, DType::kFloat32), 1, false, nullptr, nullptr, &table, page_size}.run(caller);
+    const Divider divider = caller.launches[0].args<Args>().sizes.by_page_size;
+    // The error grows with the index, and shows first just under a multiple of the divisor.
+    const int64_t last_multiple = INT32_MAX / page_size * page_size;
+    for (const int64_t index : {int64_t{0}, page_size - 1, page_size, last_multiple - 1, last_multiple}) {
+      CHECK(index * divider.multiplier >> divider.shift == index / page_size);
+    }
+  }
 }
 
 }  // namespace kernel_grid::topk::gpu

@@ -60,7 +60,7 @@ def _ambush(like, stretch_counts, lift):
 def _edge_of_aim(like):
     """Ones, with 40 fours in the middle, each after a value just under four.
 
-    kernels/topk/gpu/aim.cuh ends its first histogram at four, and the last bin of the second holds both values.
+    kernels/topk/gpu/aim.cuh probes only ones, so its first histogram ends at four or misses both values altogether.
     """
     row, columns = torch.ones_like(like), len(like) // 4 + torch.arange(80, device=like.device) * len(like) // 160
     row[columns[::2]] = 3.95

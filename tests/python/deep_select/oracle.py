@@ -12,6 +12,14 @@ DTYPES = [torch.bfloat16, torch.float16, torch.float32]
 ORDERS = {"any": {}, "value": {"sorted": True}, "index": {"sorted_index": True}}
 NAN_MARKER = 0x3F3F3F3F
 _LAST = 2**63 - 1
+_STALE = -12345  # replaces what an earlier variant left in a buffer
+
+
+def per_row(tensor, input):
+    """An argument that has or broadcasts to one element for each row, as int64 [rows, 1]."""
+    if tensor.numel() != math.prod(input.shape[:-1]):
+        tensor = tensor.expand(input.shape[:-1])
+    return tensor.reshape(-1, 1).long()
 
 
 class Rows:
@@ -24,8 +32,8 @@ class Rows:
         self.flat = input.detach().reshape(self.count, self.width)
 
         zero = torch.zeros(self.count, 1, dtype=torch.int64, device=input.device)
-        self.stop = zero + self.width if end is None else end.reshape(-1, 1).long().clamp(0, self.width)
-        self.start = zero if begin is None else begin.reshape(-1, 1).long().clamp(min=0).minimum(self.stop)
+        self.stop = zero + self.width if end is None else per_row(end, input).clamp(0, self.width)
+        self.start = zero if begin is None else per_row(begin, input).clamp(min=0).minimum(self.stop)
         columns = torch.arange(self.width, device=input.device)
         outside = (columns < self.start) | (columns >= self.stop)
         is_nan = self.flat.isnan() & ~outside
@@ -35,18 +43,26 @@ class Rows:
         keys = keys.masked_fill(is_nan, math.inf).masked_fill(outside, -math.inf)
         self.ranked = keys.sort(descending=True, stable=True).indices
 
+    def within(self, covered, relative):
+        """The same rows, with their windows cut to a page table of that many columns."""
+        if covered >= self.width:
+            return self
+        return Rows(self.flat, self.start, self.stop.minimum(self.start * relative + covered))
+
 
 class Call:
     """One call on some Rows. ``options`` are the keywords of ``deep_select.topk``."""
 
     def __init__(self, rows, k, **options):
         self.rows, self.k, self.options = rows, k, options
-        device = rows.input.device
+        device, table, relative = rows.input.device, options.get("page_table"), options.get("relative", False)
+        if table is not None:
+            rows = rows.within(table.shape[-1] * options["page_size"], relative)
         length = rows.stop - rows.start
-        is_nan_row = rows.has_nan & (length > k)
+        is_nan_row = rows.has_nan & (length > k) & options.get("do_check_nan", True)
         slots = torch.arange(k, device=device)
         self.live = (slots < length) & ~is_nan_row
-        self.shape = (*rows.input.shape[:-1], k)
+        self.shape = (*self.rows.input.shape[:-1], k)
         self.ordered = options.get("sorted") or options.get("sorted_index")
 
         columns = torch.nn.functional.pad(rows.ranked[:, :k], (0, max(0, k - rows.width)))
@@ -58,28 +74,31 @@ class Call:
         source = bits(rows.flat if rows.width else rows.flat.new_zeros(rows.count, 1))
         values = source.gather(-1, columns).masked_fill(~self.live, bits(fill).item())
 
-        indices = columns
-        if options.get("page_table") is not None and rows.width:
-            table, size = options["page_table"], options["page_size"]
-            pages = table.reshape(rows.count, table.shape[-1]).gather(-1, columns // size)
-            indices = pages.long() * size + columns % size
+        indices = raw = (columns - rows.start * relative).masked_fill(~self.live, 0)
+        if table is not None and table.shape[-1]:
+            table, size = table.reshape(-1, table.shape[-1]), options["page_size"]
+            if options.get("page_table_rows") is not None:
+                table = table[per_row(options["page_table_rows"], self.rows.input)[:, 0].clamp(0, len(table) - 1)]
+            indices = table.gather(-1, raw // size).long() * size + raw % size
         if options.get("output_idx_offset") is not None:
-            indices = indices + options["output_idx_offset"].reshape(-1, 1)
-        indices = indices.masked_fill(~self.live, options.get("idx_oob_fill_value", 2**31 - 1))
-        indices = indices.masked_fill(is_nan_row & (slots == 0), NAN_MARKER)
+            indices = indices + per_row(options["output_idx_offset"], self.rows.input)
+
+        index_fill, marker = options.get("idx_oob_fill_value", 2**31 - 1), options.get("nan_marker", NAN_MARKER)
+        is_marked = is_nan_row & (slots == 0) & (marker != -1)
+        indices, raw = (x.masked_fill(~self.live, index_fill).masked_fill(is_marked, marker) for x in (indices, raw))
         buffer = options.get("output_idx")
         index_dtype = options.get("indices_type") or (torch.int64 if buffer is None else buffer.dtype)
-        self.values, self.indices = self._comparable(values, indices.to(index_dtype))
+        self.values, self.indices, self.raw = self._comparable(values, indices.to(index_dtype), raw)
 
     def run(self):
         return deep_select.topk(self.rows.input, self.k, begin=self.rows.begin, end=self.rows.end, **self.options)
 
-    def _comparable(self, values, indices):
+    def _comparable(self, values, indices, raw):
         """Where the order is unspecified, sort the live slots by index."""
         if self.ordered:
-            return values, indices
+            return values, indices, raw
         order = indices.long().masked_fill(~self.live, _LAST).sort(stable=True).indices
-        return None if values is None else values.gather(-1, order), indices.gather(-1, order)
+        return [None if each is None else each.gather(-1, order) for each in (values, indices, raw)]
 
     def compare(self, values, indices):
         """Return (values, indices, wrong slots), each [rows, k]. The host does not wait."""
@@ -88,8 +107,12 @@ class Call:
         if values is not None:
             assert (values.shape, values.dtype) == (self.shape, self.rows.input.dtype)
             values = bits(values.detach()).reshape(self.live.shape)
-        values, indices = self._comparable(values, indices.reshape(self.live.shape))
+        raw = self.options.get("output_raw_idx")
+        raw = None if raw is None else raw.reshape(self.live.shape)
+        values, indices, raw = self._comparable(values, indices.reshape(self.live.shape), raw)
         wrong = indices != self.indices
+        if raw is not None:
+            wrong |= raw != self.raw
         return values, indices, wrong if values is None else wrong | (values != self.values)
 
     def verify(self, values, indices):
@@ -127,6 +150,9 @@ def check_calls(calls, variant=None, repeat=False):
     """
     runs, faults = [], []
     for call in calls:
+        for name in ("output_idx", "output_raw_idx"):
+            if call.options.get(name) is not None:
+                call.options[name].fill_(_STALE)
         try:
             with _variants.forced(variant), guarded_allocations(check=False) as memory:
                 result = call.run()

@@ -36,7 +36,12 @@ def everything(input, end, table, buffer):
     return deep_select.topk(input, 16, False, end // 4, end, torch.int32, True, None, buffer, end, -1, 0.5)
 
 
-every_use = pytest.mark.parametrize("function", [sample, index, everything])
+def prefill(input, end, table, buffer):
+    paged = {"page_table": table[:2, :9], "page_size": 8, "page_table_rows": end % 2}
+    return deep_select.topk(input, 16, True, end[0] // 4, end, relative=True, output_raw_idx=buffer, **paged)
+
+
+every_use = pytest.mark.parametrize("function", [sample, index, everything, prefill])
 
 
 def outcome(function, input, end, table, buffer):
@@ -85,7 +90,7 @@ def test_operators_pass_opcheck(device, function):
     args = arguments(device)
     with Recorder():
         function(args[0] if function is not index else args[0].detach(), *args[1:])
-    assert len(seen) == (2 if function is everything else 1)
+    assert len(seen) == (2 if function in (everything, prefill) else 1)
     for operator, args in seen:
         torch.library.opcheck(operator, args)
 
@@ -107,8 +112,32 @@ def test_an_exported_program_loads_in_another_process(tmp_path):
     check_script(f"""
         import torch, deep_select
         input = torch.randn(3, 40)
-        torch.testing.assert_close(torch.export.load("{tmp_path}/topk.pt2").module()(input), tuple(input.topk(5)))
+        result = torch.export.load("{tmp_path}/topk.pt2").module()(input)
+        torch.testing.assert_close((result.values, result.indices), tuple(input.topk(5)))
     """)
+
+
+def test_a_program_can_be_exported_when_torch_was_imported_last(tmp_path):
+    check_script(f"""
+        import deep_select, torch
+        class Module(torch.nn.Module):
+            def forward(self, input):
+                return deep_select.topk(input, 5)
+        torch.export.save(torch.export.export(Module(), (torch.randn(3, 40),)), "{tmp_path}/topk.pt2")
+    """)
+    assert (tmp_path / "topk.pt2").stat().st_size > 0
+
+
+@on_both_devices
+def test_vllms_operator_compiles(device):
+    def decode(input, end, buffer):
+        torch.ops.deep_select.topk(input, 16, None, end, False, True, None, buffer, None, -1, 0.0, False, False)
+
+    deep_select.compat.vllm.register()
+    input, end, _, buffer = arguments(device)
+    torch.compile(decode, fullgraph=True, backend="aot_eager")(input.detach(), end, buffer)
+    expected = deep_select.topk(input, 16, end=end, sorted_index=True, idx_oob_fill_value=-1).indices
+    assert torch.equal(buffer.long(), expected)
 
 
 @pytest.mark.parametrize("mode", [FakeTensorMode, lambda: torch.device("meta")], ids=["fake", "meta"])

@@ -12,6 +12,10 @@ def ints(*shape, dtype=torch.int32):
     return torch.zeros(shape, dtype=dtype)
 
 
+def paged(*shape):
+    return {"page_table": ints(*shape), "page_size": 10}
+
+
 def aliasing(name):
     memory = ints(400)
     other = memory.view(torch.float32).view(4, 100) if name == "input" else memory[8:12]
@@ -43,6 +47,11 @@ TYPE_ERRORS = [
     (lambda: {"value_oob_fill_value": None}, "value_oob_fill_value must be a float, got NoneType"),
     (lambda: {"page_table": ints(4, 10).long(), "page_size": 10}, "page_table must be int32, got int64"),
     (lambda: {"page_table": ints(4, 10), "page_size": 10.0}, "page_size must be an int, got float"),
+    (lambda: paged(4, 10) | {"page_table_rows": ints(4).long()}, "page_table_rows must be int32, got int64"),
+    (lambda: {"output_raw_idx": torch.zeros(4, 8)}, "output_raw_idx must be int32 or int64, got float32"),
+    (lambda: {"relative": "yes"}, "relative must be a bool, got str"),
+    (lambda: {"do_check_nan": ints(4)}, "do_check_nan must be a bool, got Tensor"),
+    (lambda: {"nan_marker": 1.5}, "nan_marker must be an int, got float"),
 ]
 VALUE_ERRORS = [
     (lambda: {"input": torch.tensor(1.0)}, r"input must be at least 1-dimensional, got shape \[\]"),
@@ -53,9 +62,20 @@ VALUE_ERRORS = [
     (lambda: {"topk": 2**31}, "topk must be between"),
     (lambda: {"topk": 2**70}, "topk must fit in 64 bits"),
     (lambda: {"sorted": True, "sorted_index": True}, "at most one of sorted and sorted_index"),
-    (lambda: {"end": ints(3)}, r"end must have shape \[4\], got \[3\]"),
-    (lambda: {"begin": ints(4, 1)}, r"begin must have shape \[4\], got \[4, 1\]"),
-    (lambda: {"output_idx_offset": ints()}, r"output_idx_offset must have shape \[4\], got \[\]"),
+    (lambda: {"end": ints(3)}, r"end must have shape \[4\], .*got \[3\]"),
+    (lambda: {"begin": ints(4, 2)}, r"begin must have shape \[4\], .*one element for each row, got \[4, 2\]"),
+    (lambda: {"output_idx_offset": ints(1, 1)}, r"output_idx_offset must have shape \[4\], .*got \[1, 1\]"),
+    (lambda: {"input": torch.zeros(2, 3, 9), "end": ints(6)}, r"end must have shape \[2, 3\], or broadcast to it, got"),
+    (lambda: {"output_raw_idx": ints(4, 9)}, r"output_raw_idx must have shape \[4, 8\], got \[4, 9\]"),
+    (lambda: {"output_raw_idx": ints(8).expand(4, 8)}, "output_raw_idx must not overlap itself"),
+    (lambda: dict.fromkeys(["output_idx", "output_raw_idx"], ints(4, 8)), "output_idx must not overlap output_raw_idx"),
+    (lambda: aliasing("page_table_rows") | paged(4, 10), "output_idx must not overlap page_table_rows"),
+    (lambda: {"nan_marker": 2**31, "indices_type": torch.int32}, "nan_marker for int32 .*2147483648"),
+    (lambda: {"idx_oob_fill_value": 2**31, "output_raw_idx": ints(4, 8)}, "idx_oob_fill_value for int32 indices must"),
+    (lambda: {"page_table_rows": ints(4)}, "page_table_rows needs a page_table"),
+    (lambda: paged(4, 10) | {"page_table_rows": ints(3)}, r"page_table_rows must have shape \[4\]"),
+    (lambda: paged(2, 2, 10) | {"page_table_rows": ints(4)}, r"page_table must be 2-dimensional, got shape \[2, 2"),
+    (lambda: paged(0, 10) | {"page_table_rows": ints(4)}, "page_table must have at least one row"),
     (lambda: {"output_idx": ints(4, 9)}, r"output_idx must have shape \[4, 8\], got \[4, 9\]"),
     (lambda: {"output_idx": ints(8).expand(4, 8)}, "output_idx must not overlap itself"),
     (lambda: {"output_idx": ints(40).as_strided((4, 8), (7, 1))}, "output_idx must not overlap itself"),
@@ -67,7 +87,6 @@ VALUE_ERRORS = [
     (lambda: {"page_table": ints(4, 10)}, "given together, got only page_table"),
     (lambda: {"page_size": 10}, "given together, got only page_size"),
     (lambda: {"page_table": ints(4, 10), "page_size": 0}, "page_size must be between 1 and"),
-    (lambda: {"page_table": ints(4, 11), "page_size": 9}, "page_table must have at least 12 pages .*got 11"),
     (lambda: {"page_table": ints(3, 10), "page_size": 10}, r"page_table must have shape \[4, 10\], got \[3, 10\]"),
     (lambda: {"page_table": ints(10), "page_size": 10}, "page_table must be 2-dimensional"),
 ]
@@ -97,7 +116,9 @@ def test_argument_without_memory():
 
 
 @requires_gpu
-@pytest.mark.parametrize("name", ["begin", "end", "output_idx_offset", "output_idx", "page_table"])
+@pytest.mark.parametrize(
+    "name", ["begin", "end", "output_idx_offset", "output_idx", "page_table", "page_table_rows", "output_raw_idx"]
+)
 def test_tensors_on_different_devices(name):
     with pytest.raises(ValueError, match=rf"{name} must be on the device of input \(cuda:0\), got a tensor on cpu"):
         deep_select.topk(torch.zeros(4, 100, device="cuda"), 8, **{name: ints(4)})

@@ -42,6 +42,7 @@ def test_signature_is_deepselects():
         ("value_oob_fill_value", -INF),
         ("return_value", True),
         ("abort_when_nan_found", True),
+        ("do_check_nan", True),
     ]
 
 

@@ -20,7 +20,9 @@ EXAMPLES = Path(__file__).parents[3] / "examples" / "topk"
 
 
 def test_public_names():
-    assert [name for name in dir(deep_select) if not name.startswith("_")] == ["get_stride_requirement", "topk"]
+    public = {name for name in dir(deep_select) if not name.startswith("_")}
+    assert public == set(deep_select.__all__) - {"__version__"}
+    assert public >= {"compat", "deep_select_cuda", "get_stride_requirement", "interface", "topk"}
     assert deep_select.__version__ == metadata.version("deep_select")
     assert resources.files(deep_select).joinpath("py.typed").is_file()
 
@@ -40,7 +42,7 @@ def test_an_old_framework_is_told_the_version_needed(name, found, needed):
         old = sys.modules["{name}"] = types.ModuleType("{name}")
         old.__version__, old.Tensor = "{found}", type("Tensor", (), {{}})
         try:
-            deep_select._api._select_rows.run(old.Tensor(), *[None] * 15)
+            deep_select._api._link_values.run(old.Tensor(), None, None)
         except RuntimeError as error:
             print(error)
     """)
@@ -89,7 +91,11 @@ def test_self_check_notices_a_wrong_result(self_check, monkeypatch):
 @on_both_devices
 @pytest.mark.parametrize(
     ("example", "expected"),
-    [("sparse_attention_indexer.py", "keys chosen per request: [512, 512, 100, 512]"), ("sampling.py", "next tokens:")],
+    [
+        ("sparse_attention_indexer.py", "keys chosen per request: [512, 512, 100, 512]"),
+        ("sampling.py", "next tokens:"),
+        ("serving_recipes.py", "packed prefill: ok"),
+    ],
 )
 def test_example(device, example, expected, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [example, "--device", device])

@@ -13,6 +13,8 @@ from tests.python.deep_select.oracle import DTYPES, ORDERS, Call, Rows, check_ca
 from tests.support.gpu import requires_gpu
 from tests.support.memory import Guarded, bits
 
+INDEX_DTYPES = (torch.int64, torch.int32)
+
 
 def sizes(log_limit):
     """Of every magnitude, and often next to a power of two."""
@@ -44,13 +46,16 @@ def calls(pick, dtype, device, log_width):
     *leading, width = input.shape
     k = pick(sizes(min(log_width, 13)))
 
-    def per_row(low, high, dtypes=(torch.int32, torch.int64)):
+    def per_row(low, high, dtypes=INDEX_DTYPES):
         if pick(st.booleans()):
-            return torch.randint(low, high, leading, dtype=pick(st.sampled_from(dtypes)), device=device)
+            shape = leading
+            if pick(st.integers(0, 3)) == 3:
+                shape = [pick(st.sampled_from([size, 1])) for size in leading[pick(st.integers(0, len(leading))) :]]
+            return torch.randint(low, high, shape, dtype=pick(st.sampled_from(dtypes)), device=device)
         return None
 
     rows = Rows(input, per_row(-2, width // 2 + 2), per_row(-2, width + width // 4 + 2), names)
-    index_dtype = pick(st.sampled_from([torch.int64, torch.int32]))
+    index_dtype = pick(st.sampled_from(INDEX_DTYPES))
     options = {
         **ORDERS[pick(st.sampled_from(list(ORDERS)))],
         "indices_type": index_dtype,
@@ -59,18 +64,24 @@ def calls(pick, dtype, device, log_width):
         "output_idx_offset": per_row(-(2**31), 2**31 - 1, [torch.int32]),
         "idx_oob_fill_value": pick(st.integers(-(2**31), 2**31 - 1)),
         "value_oob_fill_value": pick(st.floats(allow_nan=False)),
+        "relative": pick(st.booleans()),
+        "do_check_nan": pick(st.booleans()),
+        "nan_marker": pick(st.integers(-2, 2)),
     }
     if pick(st.booleans()):
         size = pick(sizes(8)) + 1
-        pages = width // size + 1
-        table = torch.randperm(rows.count * pages, dtype=torch.int32, device=device).view(*leading, pages)
-        options |= {"page_table": table, "page_size": size}
-    buffer = None
-    if pick(st.booleans()):
-        padding, offset = pick(st.integers(0, 3)), pick(st.integers(0, 3))
-        buffer = Guarded((*leading, k), index_dtype, device, row_padding=padding, offset=offset)
-        options["output_idx"] = buffer.tensor
-    return Call(rows, k, **options), buffer
+        pages = pick(st.just(width // size + 1) | st.integers(0, width // size))
+        table_rows = per_row(-2, 5, [torch.int32])
+        shape = (*leading, pages) if table_rows is None else (3, pages)
+        table = torch.randperm(math.prod(shape), dtype=torch.int32, device=device).view(shape)
+        options |= {"page_table": table, "page_size": size, "page_table_rows": table_rows}
+    buffers = []
+    for name, dtype in (("output_idx", index_dtype), ("output_raw_idx", pick(st.sampled_from(INDEX_DTYPES)))):
+        if pick(st.booleans()):
+            padding, offset = pick(st.integers(0, 3)), pick(st.integers(0, 3))
+            buffers.append(Guarded((*leading, k), dtype, device, row_padding=padding, offset=offset))
+            options[name] = buffers[-1].tensor
+    return Call(rows, k, **options), buffers
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -92,12 +103,12 @@ def test_any_call_matches_the_oracle(device, log_width, examples, dtype):
     )
     @given(calls(dtype, device, log_width), st.sampled_from(variants))
     def run(case, variant):
-        call, buffer = case
+        call, buffers = case
         ran, failures = check_calls([call], variant)
         if not ran:
             _, failures = check_calls([call])
         assert not failures, failures[0]
-        if buffer:
+        for buffer in buffers:
             buffer.check()
 
     run()

@@ -1,4 +1,4 @@
-"""A few launches of every variant, for compute-sanitizer. docs/topk.md has the command.
+"""A few launches of every variant, for compute-sanitizer. CONTRIBUTING.md has the command.
 
 Inputs and expected results are made on the CPU, so the sanitizer sees hardly any kernel but ours.
 """
@@ -23,6 +23,10 @@ def calls(dtype):
     torch.manual_seed(0)
     short = windowed_rows(1001, dtype, "cpu", SHORT)
     calls = [Call(short, 100, abort_when_nan_found=False, **ORDERS[order]) for order in ("index", "value")]
+    table = torch.randperm(100, dtype=torch.int32).view(2, 50)
+    paged = {"page_table": table, "page_size": 16, "page_table_rows": torch.arange(short.count, dtype=torch.int32)}
+    indexer = {"indices_type": torch.int32, "return_value": False, "relative": True, "do_check_nan": False}
+    calls.append(Call(short, 100, **paged, **indexer))
     if dtype is not torch.float16:
         # Too long for the shared memory of one block or two.
         long = Rows(draw(LONG, 300_000 // dtype.itemsize, dtype, "cpu"), labels=LONG)
@@ -46,11 +50,12 @@ def test_variant(variant):
         for call in calls(dtype) if cluster_size <= 2 else calls_for_large_clusters(dtype):
             rows = call.rows
             input, begin, end = (x if x is None else x.contiguous().cuda() for x in (rows.input, rows.begin, rows.end))
+            options = {name: x.cuda() if torch.is_tensor(x) else x for name, x in call.options.items()}
             try:
                 with _variants.forced(variant):
-                    values, indices = deep_select.topk(input, call.k, begin=begin, end=end, **call.options)
+                    values, indices = deep_select.topk(input, call.k, begin=begin, end=end, **options)
             except _variants.UnservedError:
                 continue
-            call.verify(values.cpu(), indices.cpu())
+            call.verify(None if values is None else values.cpu(), indices.cpu())
             launches += 1
     assert launches > 0

@@ -21,7 +21,7 @@ INDICES_ONLY = {"indices_type": torch.int32, "return_value": False}
 
 
 def mixed_calls(rows, ks, outputs):
-    """Every k with an unspecified order and with one of the others, and the kinds of output in turn."""
+    """Every k with an unspecified order and with one of the others, and the kinds of output one after another."""
     orders = itertools.cycle(["value", "index", "value"])
     outputs = itertools.cycle(outputs)
     return [
@@ -51,6 +51,17 @@ def test_unaligned_windows(device, width, dtype):
         "value_oob_fill_value": 0.25,
     }
     check_everywhere(mixed_calls(rows, ks_for(width)[::2], [mapped, INDICES_ONLY, mapped | INDICES_ONLY, {}, {}]))
+
+
+@every_dtype
+@pytest.mark.parametrize(
+    ("device", "width"),
+    [("cpu", 4097), *(pytest.param("cuda", width, marks=requires_gpu) for width in (33, 4097, 50_257, 400_000))],
+)
+def test_nan_as_the_largest_value(device, width, dtype):
+    ks = [k for k in (1, 50, 512, 2048) if k < width]
+    for rows in (hostile_rows(width, dtype, device), windowed_rows(width, dtype, device)):
+        check_everywhere([Call(rows, k, do_check_nan=False, **ORDERS[order]) for k in ks for order in ("any", "value")])
 
 
 @every_dtype

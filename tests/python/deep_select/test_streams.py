@@ -10,7 +10,7 @@ import deep_select
 from deep_select import _variants
 from tests.python.deep_select.oracle import Call, Rows
 from tests.support.gpu import capture, delay_stream, requires_gpu
-from tests.support.process import run_python
+from tests.support.process import check_script, run_python
 
 pytestmark = requires_gpu
 
@@ -167,3 +167,20 @@ def test_nan_traps(width, dtype):
     assert "clean rows passed" in result.stdout, result.stderr
     assert result.returncode != 0
     assert "CUDA error" in result.stderr
+
+
+def test_part_of_a_gpu():
+    if not hasattr(torch.cuda, "GreenContext") or torch.cuda.get_device_capability() < (9, 0):
+        pytest.skip("needs green contexts and clusters")
+    check_script("""
+        import torch, deep_select
+        inputs = [torch.randn(rows, width, device="cuda") for rows, width in ((6, 131_072), (1, 1 << 20), (1, 16_384))]
+        select = lambda: [deep_select.topk(x, 2048, end=end).indices.cpu() for x in inputs for end in ends]
+        ends = [None, torch.tensor(999_999, device="cuda")]
+        expected = select()
+        for sm_count in (8, 16, 32, 64):
+            context = torch.cuda.GreenContext.create(sm_count, 0)
+            context.set_context()
+            assert all(map(torch.equal, select(), expected)), sm_count
+            context.pop_context()
+    """)
