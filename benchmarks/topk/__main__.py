@@ -1,5 +1,6 @@
 """Times the installed deep_select beside torch.topk, DeepSelect, SGLang and the floor, and checks every result.
 
+It times lone calls, which cannot start early behind the kernel before them, unless --back-to-back is given.
 Writes times.csv, times.md and times.png, and a table for each extra suite. Exits 1 if one of our results is wrong.
 """
 
@@ -27,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rivals", type=Path, default=cache, help="where rivals are, or get, built (%(default)s)")
     parser.add_argument("--wheels", type=Path, help="a folder that holds the rivals' wheels, to save the download")
     parser.add_argument("--no-rivals", action="store_true", help="time only us and torch.topk; needs no nvcc")
+    parser.add_argument("--back-to-back", action="store_true", help="let a call start early behind the one before")
     parser.add_argument("--redraw", type=Path, metavar="CSV", help="only make the table and the plot from this file")
     return parser.parse_args()
 
@@ -49,6 +51,7 @@ def run_comparisons(suites: list[str], args: argparse.Namespace) -> bool:
 
     from benchmarks.common.timing import GraphTimer
     from benchmarks.topk import compare, contenders
+    from benchmarks.topk.lone_timer import LoneTimer
 
     try:
         floor = None if args.no_rivals else contenders.Floor(args.rivals)
@@ -56,7 +59,7 @@ def run_comparisons(suites: list[str], args: argparse.Namespace) -> bool:
     except (RuntimeError, subprocess.CalledProcessError) as error:
         sys.exit(f"{error}\nThe rivals could not be built. See --rivals, --wheels and --no-rivals.")
 
-    timer = GraphTimer()
+    timer = GraphTimer() if args.back_to_back else LoneTimer()
     rows: list[Row] = []
     try:
         for suite in suites:

@@ -9,12 +9,13 @@ import torch
 
 import deep_select
 from benchmarks.common.report import Row
-from benchmarks.common.timing import GraphTimer, calls_per_graph, cpu_time, host_time
+from benchmarks.common.timing import calls_per_graph, cpu_time, host_time
+from benchmarks.topk.lone_timer import LoneTimer
 
 
 def alignment() -> list[Row]:
     """Microseconds for aligned rows, and the time of the same work over that, when rows or windows are unaligned."""
-    timer = GraphTimer()
+    timer = LoneTimer()
     table: list[Row] = []
     shapes = [(6, 16_384), (6, 131_072), (256, 16_384), (256, 131_072), (4096, 4096)]
     for dtype, (rows, width) in itertools.product([torch.bfloat16, torch.float32], shapes):
@@ -72,10 +73,10 @@ def cpu() -> list[Row]:
         input = torch.randn(rows, width).to(dtype)
         if not torch.equal(deep_select.topk(input, k, sorted=True)[0], input.topk(k).values):
             raise RuntimeError(f"wrong result on the CPU for {dtype} {rows} x {width}, k {k}")
-        # In turns, so that a busy moment of the host does not fall on one side alone.
+        # They alternate, so that a busy moment of the host does not fall on one side alone.
         calls = [functools.partial(f, input, k, sorted=sort) for f in (deep_select.topk, torch.topk)]
-        turns = [[cpu_time(call, 0.03) for call in calls] for _ in range(5)]
-        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        rounds = [[cpu_time(call, 0.03) for call in calls] for _ in range(5)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         table.append(
             {"dtype": _name(dtype), "rows": rows, "width": width, "k": k, "mode": "sorted" if sort else "unsorted"}
             | {"threads": torch.get_num_threads(), "deep_select": ours, "torch.topk": theirs, "ratio": theirs / ours}

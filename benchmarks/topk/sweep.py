@@ -15,6 +15,7 @@ import torch
 
 from benchmarks.common.report import markdown_table, progress, write_csv
 from benchmarks.common.timing import GraphTimer
+from benchmarks.topk.lone_timer import LoneTimer
 from benchmarks.topk.workload import DISTRIBUTIONS, Case, Workload
 from deep_select import _variants
 
@@ -100,6 +101,7 @@ def main() -> None:
     parser.add_argument("--distribution", nargs="+", default=["normal"], choices=DISTRIBUTIONS, help="kinds of row")
     parser.add_argument("--variants", default="", help="time only the variants whose names match this expression")
     parser.add_argument("--max-gb", type=float, default=2.2, help="skip larger inputs")
+    parser.add_argument("--back-to-back", action="store_true", help="let a call start early behind the one before")
     parser.add_argument("--no-check", action="store_true", help="do not check the results")
     parser.add_argument("--csv", type=Path, default=Path("topk-results/sweep.csv"), help="gets every time")
     args = parser.parse_args()
@@ -112,7 +114,7 @@ def main() -> None:
     if not cases:
         parser.error("no shape has k <= width and fits in --max-gb")
     names = [name for name in _variants.names(_variants.gpu()) if re.search(args.variants, name)]
-    timer = GraphTimer(replays=3)
+    timer = (GraphTimer if args.back_to_back else LoneTimer)(replays=3)
     results = {case: time_variants(case, names, timer, not args.no_check) for case in progress(cases)}
 
     write_csv(
