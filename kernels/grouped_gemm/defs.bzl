@@ -1,5 +1,7 @@
 """What the grids of grouped_gemm share."""
 
+load("//kernels/runtime/device:defs.bzl", "FLOAT_TYPES")
+
 VISIBILITY = [
     "//kernels/grouped_gemm:__subpackages__",
     "//python/grouped_gemm:__pkg__",
@@ -12,4 +14,18 @@ GEMM_PARAMS = {
         "float16": "cutlass::half_t",
     },
     "transpose": "kernel_grid::grouped_gemm::Transpose",
+}
+
+# The 16-bit types of the kernels that do without CUTLASS, by the names that DType prints.
+HALF_TYPES = {name: FLOAT_TYPES[name] for name in ["bfloat16", "float16"]}
+
+SLAB_PARAMS = {
+    "Element": HALF_TYPES | {"float8_e4m3fn": "kernel_grid::Float8"},
+    "product": "kernel_grid::grouped_gemm::slab::Product",
+    "tile_m": "int",  # rows of a in a tile; there is a consumer for each 64
+    "tile_n": "int",  # rows of weights in a tile
+    "stages": "int",
+    "cluster": "int",  # blocks, 1 or 2
+    "box_rows": "int",  # rows of a that one copy brings
+    "band": "int",  # rows of tiles that run together
 }

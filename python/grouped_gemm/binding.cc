@@ -1,5 +1,8 @@
 // grouped_gemm._native. Errors name the arguments as the public functions do.
 #include "kernels/grouped_gemm/gmm/op.h"
+#include "kernels/grouped_gemm/gmm_fp8/op.h"
+#include "kernels/grouped_gemm/gmm_fp8_wgrad/op.h"
+#include "kernels/grouped_gemm/moe/op.h"
 #include "kernels/grouped_gemm/permute/op.h"
 #include "kernels/grouped_gemm/sinkhorn/op.h"
 #include "python/grouped_gemm/gmm_route.h"
@@ -9,7 +12,12 @@ using namespace kernel_grid::grouped_gemm;
 
 // clang-format off
 KERNEL_GRID_MODULE(_native,
-    bind<gmm, "gmm(a, b, batch_sizes, trans_a, trans_b, c) -> product">(),
+    bind<gmm, "gmm(a, b, batch_sizes, trans_a, trans_b, c, accumulate) -> product">(),
+    bind<gmm_fp8, "gmm_fp8(a, a_scales, b, b_scales, batch_sizes, out_dtype) -> product">(),
+    bind<gmm_fp8_wgrad, "gmm_fp8_wgrad(a, a_scales, b, b_scales, out_dtype, out, accumulate) -> product">(),
+    bind<moe, "moe(x, ids, probs, w_up, w_down, up_scales, down_scales, keep_hidden) -> (y, hidden)">(),
+    bind<moe_backward, "moe_backward(gradient, x, ids, probs, w_up, w_down, up_scales, down_scales, hidden, for_x, "
+                       "for_up, for_down) -> (d_x, d_probs, d_up, d_down)">(),
     bind<permute, "permute(input_act, indices, num_out_tokens) -> (permuted, row_id_map)">(),
     bind<unpermute, "unpermute(input_act, row_id_map, probs, tokens, slots) -> out">(),
     bind<unpermute_backward,

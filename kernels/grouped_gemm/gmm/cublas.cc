@@ -68,42 +68,44 @@ void multiply_groups(const Cublas& cublas, const GmmProblem& problem, std::span<
 
   const auto* a = static_cast<const uint16_t*>(problem.matrices.a);
   const auto* b = static_cast<const uint16_t*>(problem.matrices.b);
-  auto* c = static_cast<uint16_t*>(problem.matrices.c);
+  auto* c = static_cast<char*>(problem.matrices.c);
+  const bool accumulate = problem.epilogue == Epilogue::kAccumulate;
+  const int64_t c_element_bytes = accumulate ? sizeof(float) : sizeof(uint16_t);
   const int a_columns = problem.matrices.a_columns, c_columns = problem.matrices.c_columns;
   const int64_t per_group = int64_t{a_columns} * c_columns;
 
   // c = left right, with `rows` rows. cuBLAS is column-major, so it is asked for the transpose.
   const auto multiply = [&](Operand left, Operand right, int rows, int depth) {
     const cudaDataType type = problem.dtype == DType::kFloat16 ? CUDA_R_16F : CUDA_R_16BF;
-    const float one = 1, zero = 0;
+    const float one = 1, kept_of_c = accumulate;
     check(cublas,
           cublas.gemm(handle.get(), right.operation, left.operation, c_columns, rows, depth, &one, right.data, type,
-                      right.columns, left.data, type, left.columns, &zero, c, type, c_columns, kComputeFloat32,
-                      kDefaultAlgorithm),
+                      right.columns, left.data, type, left.columns, &kept_of_c, c, accumulate ? CUDA_R_32F : type,
+                      c_columns, kComputeFloat32, kDefaultAlgorithm),
           "multiplying");
   };
   const auto clear = [&](int64_t elements) {
-    if (elements > 0) check_cuda(cudaMemsetAsync(c, 0, elements * sizeof(*c), stream), "clearing c");
+    if (elements > 0) check_cuda(cudaMemsetAsync(c, 0, elements * c_element_bytes, stream), "clearing c");
   };
 
   int64_t unowned_rows = problem.matrices.rows;
   for (const int64_t size : sizes) {
     if (problem.transpose == Transpose::kA) {
-      if (size == 0) clear(per_group);
+      if (size == 0 && !accumulate) clear(per_group);
       if (size > 0) multiply({a, a_columns, kTransposed}, {b, c_columns, kAsIs}, a_columns, size);
       b += size * c_columns;
-      c += per_group;
+      c += per_group * c_element_bytes;
     } else {
       const bool transposed = problem.transpose == Transpose::kB;
       const Operand weights = transposed ? Operand{b, a_columns, kTransposed} : Operand{b, c_columns, kAsIs};
       if (size > 0) multiply({a, a_columns, kAsIs}, weights, size, a_columns);
       b += per_group;
-      c += size * c_columns;
+      c += size * c_columns * c_element_bytes;
     }
     a += size * a_columns;
     unowned_rows -= size;
   }
-  if (problem.transpose != Transpose::kA) clear(unowned_rows * c_columns);
+  if (problem.transpose != Transpose::kA && !problem.keep_unowned_rows) clear(unowned_rows * c_columns);
 }
 
 }  // namespace

@@ -5,47 +5,82 @@
 #include "kernels/grouped_gemm/gmm/blackwell/blackwell_grid.h"
 #include "kernels/grouped_gemm/gmm/group_sizes.h"
 #include "kernels/grouped_gemm/gmm/hopper/hopper_grid.h"
+#include "kernels/grouped_gemm/slab/plan.h"
 
 namespace kernel_grid::grouped_gemm {
 namespace {
 
-// TMA needs every row to start on a 16-byte boundary.
 bool rows_are_aligned(const Matrices& matrices) {
   const auto address = [](const void* data) { return reinterpret_cast<uintptr_t>(data); };
-  return (address(matrices.a) | address(matrices.b) | address(matrices.c)) % 16 == 0 &&
-         (matrices.a_columns | matrices.c_columns) % 8 == 0;
+  return (address(matrices.a) | address(matrices.b) | address(matrices.c)) % kRowAlignment == 0 &&
+         (matrices.a_columns | matrices.c_columns) * sizeof(uint16_t) % kRowAlignment == 0;
 }
 
-bool cublas_is_forced() {
+// The routes that tests can force on any GPU.
+enum class Forced { kNothing, kDecoding, kDecodingAndCublas };
+
+Forced forced_route() {
   const char* value = std::getenv("GROUPED_GEMM_BACKEND");
   const std::string_view backend = value ? value : "";
-  require(backend.empty() || backend == "cublas", "GROUPED_GEMM_BACKEND must be 'cublas' or unset, got '", backend,
-          "'");
-  return !backend.empty();
+  if (backend.empty()) return Forced::kNothing;
+  require(backend == "cublas" || backend == "decode", "GROUPED_GEMM_BACKEND must be 'cublas', 'decode' or unset, got '",
+          backend, "'");
+  return backend == "decode" ? Forced::kDecoding : Forced::kDecodingAndCublas;
+}
+
+// Hopper has a second kernel, for small groups.
+bool launch_slab(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
+  const auto [a, b, c, rows, a_columns, c_columns] = problem.matrices;
+  if (problem.transpose != Transpose::kB || !slab::suits_16_bits(rows, batch_sizes.numel(), c_columns)) return false;
+  const auto product = problem.epilogue == Epilogue::kSwiglu ? slab::Product::kSwiglu : slab::Product::kPlain;
+  slab::launch_product(caller, problem.dtype, product,
+                       {.a = a,
+                        .b = b,
+                        .c = slab::output_of(contiguous_view(c, {rows, c_columns}, problem.dtype, caller.device())),
+                        .rows = rows,
+                        .depth = a_columns,
+                        .zero_unowned_rows = !problem.keep_unowned_rows,
+                        .sizes_are_settled = problem.sizes_are_settled,
+                        .sizes = sizes_for_kernel(caller, batch_sizes)});
+  return true;
 }
 
 }  // namespace
 
+GmmProblem gmm_problem(const TensorView& a, const TensorView& b, const TensorView& c, Transpose transpose) {
+  const auto narrow = [](int64_t size) { return static_cast<int32_t>(size); };
+  return {a.dtype, transpose, {a.data, b.data, c.data, narrow(a.shape[0]), narrow(a.shape[1]), narrow(c.shape[-1])}};
+}
+
 bool has_own_kernel(const Device& device) {
   const auto any = [](const auto&) { return true; };
-  return !cublas_is_forced() && (best(hopper_grid::entries(), device.compute_capability, any) ||
-                                 best(blackwell_grid::entries(), device.compute_capability, any));
+  return forced_route() != Forced::kDecodingAndCublas &&
+         (best(hopper_grid::entries(), device.compute_capability, any) ||
+          best(blackwell_grid::entries(), device.compute_capability, any));
 }
+
+bool multiplies_fp8(const Device& device) { return forced_route() == Forced::kNothing && slab::runs_on(device); }
 
 bool launch_own_kernel(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
   const Device& device = caller.gpu();
   if (!has_own_kernel(device) || !rows_are_aligned(problem.matrices)) return false;
+  if (slab::runs_on(device) && launch_slab(caller, problem, batch_sizes)) return true;
+
   const auto suits = [&](const auto& row) {
     return row.Element == to_string(problem.dtype) && row.transpose == problem.transpose;
   };
+  const auto* hopper = caller.find_best(
+      hopper_grid::entries(), [&](const auto& row) { return suits(row) && row.epilogue == problem.epilogue; });
+  if (!hopper && problem.epilogue != Epilogue::kRound) return false;
   Params params{.matrices = problem.matrices,
                 .sizes = sizes_for_kernel(caller, batch_sizes),
                 .device = caller.device(),
-                .multiprocessors = device.sm_count};
-  if (const auto* entry = caller.find_best(hopper_grid::entries(), suits)) {
+                .multiprocessors = device.sm_count,
+                .keep_unowned_rows = problem.keep_unowned_rows};
+  if (hopper) {
     params.workspace_bytes = sizeof(uint32_t);  // the counter of tiles
     params.workspace = caller.new_workspace(params.workspace_bytes);
-    caller.launch("gmm", *entry, params);
+    caller.launch(problem.epilogue == Epilogue::kSwiglu ? "gmm with SwiGLU" : "gmm", *hopper, params);
   } else {
     caller.launch_best("the sizing of gmm", blackwell_grid::entries(), suits,
                        blackwell::Args{params, &params.workspace_bytes});

@@ -1,24 +1,35 @@
 // Decides how a grouped GEMM runs.
 #pragma once
 
-#include "kernels/grouped_gemm/gmm/params.h"
+#include "kernels/grouped_gemm/gmm/epilogue.h"
 #include "kernels/runtime/host/caller.h"
 
 namespace kernel_grid::grouped_gemm {
+
+// TMA needs every row to start at a multiple of this many bytes.
+inline constexpr int kRowAlignment = 16;
 
 // A call whose arguments have been checked.
 struct GmmProblem {
   DType dtype;
   Transpose transpose;
   Matrices matrices;
-  int32_t groups;
+  Epilogue epilogue = Epilogue::kRound;
+  bool keep_unowned_rows = false;  // Params says what this allows.
+  bool sizes_are_settled = false;  // slab::Args says what this promises.
 };
+
+// The tensors are contiguous, and have the shapes that `transpose` asks for.
+GmmProblem gmm_problem(const TensorView& a, const TensorView& b, const TensorView& c, Transpose transpose);
 
 // Whether the wheel has a kernel for this GPU, and GROUPED_GEMM_BACKEND lets it run. Throws a ValueError if that
 // variable has a value that means nothing.
 bool has_own_kernel(const Device& device);
 
-// Launches one of our kernels. It returns false, having done nothing, if the product must go to cuBLAS.
+// The same for products in FP8, which are otherwise decoded to 16 bits.
+bool multiplies_fp8(const Device& device);
+
+// Launches one of our kernels. It returns false, having done nothing, if none suits the GPU and the problem.
 bool launch_own_kernel(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes);
 
 }  // namespace kernel_grid::grouped_gemm

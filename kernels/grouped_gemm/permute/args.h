@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/runtime/device/any_type.h"
 #include "kernels/shared/routing/args.h"
 
 namespace kernel_grid::grouped_gemm {
@@ -15,7 +16,7 @@ struct InvertArgs {
 // How tokens relate to the rows of a permuted matrix. Both matrices are contiguous and `width` wide.
 struct Routing {
   routing::RowMap map;
-  const float* weights;  // [tokens, slots], or null for ones
+  AnyFloats weights;  // [tokens, slots], or with no data for ones
   int64_t permuted_rows;
   int64_t width;
 };

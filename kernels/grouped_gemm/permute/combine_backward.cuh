@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(32 * Config::warps) combine_backward_kernel(co
 
   float dot = 0;
   if (row >= 0 && row < permuted_rows) {
-    const float weight = weights ? weights[pair] : 1.0f;
+    const float weight = weights.data ? weights.load(pair) : 1.0f;
     const auto* gradient = static_cast<const Element*>(args.token_gradient) + token * width;
     // Without a weight gradient the product is taken with the gradient itself, and thrown away.
     const auto* input = args.weight_gradient ? static_cast<const Element*>(args.permuted) + row * width : gradient;

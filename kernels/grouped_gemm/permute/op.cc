@@ -58,8 +58,8 @@ routing::RowMap slot_major(const TensorView& row_id_map, int64_t tokens, int64_t
 }
 
 Routing routing_of(const TokenMap& map, int64_t permuted_rows, int64_t width) {
-  return {slot_major(map.row_id_map, map.tokens, map.slots), map.probs ? map.probs->as<float>() : nullptr,
-          permuted_rows, width};
+  return {
+      slot_major(map.row_id_map, map.tokens, map.slots), {map.probs ? map.probs->data : nullptr}, permuted_rows, width};
 }
 
 auto has_dtype_of(const TensorView& tensor) {

@@ -14,7 +14,7 @@ _native.set_cublas_loader(lambda: _cublas.load())
 
 
 @torch.compiler.assume_constant_result
-def _gpu_has_own_kernel(ordinal: int) -> bool:
+def gpu_has_own_kernel(ordinal: int) -> bool:
     return _native.gpu_has_own_kernel(ordinal)
 
 
@@ -23,12 +23,12 @@ def _is_capturable(a: Tensor, b: Tensor, sizes: Tensor, trans_a: bool, trans_b: 
     if not (a.is_cuda and sizes.is_cuda and a.ndim == 2 and b.ndim >= 2):
         return False
     widths = a.shape[1], b.shape[-2 if trans_b else -1]
-    return all(width % _ROW_ALIGNMENT == 0 for width in widths) and _gpu_has_own_kernel(a.device.index)
+    return all(width % _ROW_ALIGNMENT == 0 for width in widths) and gpu_has_own_kernel(a.device.index)
 
 
 def _backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
     def product(left: Tensor, right: Tensor, trans_a: bool, trans_b: bool) -> Tensor:
-        return gmm(left, right, call.batch_sizes, trans_a, trans_b, None)
+        return gmm(left, right, call.batch_sizes, trans_a, trans_b, None, False)
 
     a, b, g = call.a, call.b, gradient.contiguous()
     gradients = {}

@@ -18,14 +18,18 @@ def gmm(
     trans_a: bool = False,
     trans_b: bool = False,
     c: Tensor | None = None,
+    *,
+    accumulate: bool = False,
 ) -> Tensor:
     """Compute :func:`grouped_gemm.ops.gmm` into ``c``, which is allocated if absent, and return ``c``.
 
     With ``trans_a``, ``a`` is [M, P], ``b`` is [M, Q], and ``c`` is [E, P, Q] with ``c[e] = a[rows].T @ b[rows]``
     over the rows of group ``e``: zero for an empty group. ``trans_a`` and ``trans_b`` exclude each other.
+
+    ``accumulate`` needs ``trans_a`` and a float32 ``c``, and adds the product to what ``c`` holds.
     """
     check_tensors(a=a, b=b, batch_sizes=batch_sizes)
-    product = _gmm.gmm.detached(a, b, batch_sizes, trans_a, trans_b, c)
+    product = _gmm.gmm.detached(a, b, batch_sizes, trans_a, trans_b, c, accumulate)
     return product if c is None else c
 
 

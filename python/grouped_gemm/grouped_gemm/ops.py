@@ -1,13 +1,14 @@
-"""The operators of a mixture-of-experts layer, with autograd. T is tokens, E experts and K experts per token."""
+"""The operators of a mixture-of-experts layer. T is tokens, E experts and K experts per token."""
 
 import torch
 from torch import Tensor
 
 from . import _gmm, _permute
 from ._arguments import check_tensors, contiguous, int32
+from ._fp8 import gmm_fp8, gmm_fp8_wgrad
 from .backend import sinkhorn as sinkhorn_kernel
 
-__all__ = ["gmm", "permute", "sinkhorn_kernel", "unpermute"]
+__all__ = ["gmm", "gmm_fp8", "gmm_fp8_wgrad", "permute", "sinkhorn_kernel", "unpermute"]
 
 
 def gmm(a: Tensor, b: Tensor, batch_sizes: Tensor, trans_b: bool = False) -> Tensor:
@@ -26,7 +27,7 @@ def gmm(a: Tensor, b: Tensor, batch_sizes: Tensor, trans_b: bool = False) -> Ten
         [M, O]. Rows past the last group are zero.
     """
     check_tensors(a=a, b=b, batch_sizes=batch_sizes)
-    return _gmm.gmm(a, b, batch_sizes, False, trans_b, None)
+    return _gmm.gmm(a, b, batch_sizes, False, trans_b, None, False)
 
 
 def permute(

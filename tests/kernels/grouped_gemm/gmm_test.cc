@@ -22,10 +22,10 @@ struct Product {
         b(caller.tensor("b", {groups, depth, width}, dtype)),
         sizes{caller.tensor("batch_sizes", {groups}, DType::kInt32)} {}
 
-  RecordingCaller& run(Transpose transpose = Transpose::kNone, const Written* c = nullptr) {
+  RecordingCaller& run(Transpose transpose = Transpose::kNone, const Written* c = nullptr, bool accumulate = false) {
     if (transpose == Transpose::kB) b = caller.tensor("b", {b.shape[0], b.shape[2], b.shape[1]}, b.dtype);
     if (transpose == Transpose::kA) b = caller.tensor("b", {a.shape[0], b.shape[2]}, b.dtype);
-    gmm(caller, a, b, sizes, transpose == Transpose::kA, transpose == Transpose::kB, c);
+    gmm(caller, a, b, sizes, transpose == Transpose::kA, transpose == Transpose::kB, c, accumulate);
     return caller;
   }
 
@@ -70,7 +70,7 @@ TEST(the_environment_can_force_cublas) {
   setenv("GROUPED_GEMM_BACKEND", "cublas", 1);
   for (const Device& gpu : kMadeUpGpus) CHECK(Product(gpu).run().launched() == Lines{"cuBLAS"});
   setenv("GROUPED_GEMM_BACKEND", "fast", 1);
-  CHECK_THROWS(Product(kH100).run(), ValueError, "must be 'cublas' or unset");
+  CHECK_THROWS(Product(kH100).run(), ValueError, "must be 'cublas', 'decode' or unset");
   unsetenv("GROUPED_GEMM_BACKEND");
 }
 
@@ -86,6 +86,25 @@ TEST(unaligned_rows_take_cublas) {
       CHECK(product.run(Transpose::kNone, &c).launched() == Lines{"cuBLAS"});
       CHECK(product.caller.outputs == Lines{"None"});
     }
+  }
+}
+
+TEST(hopper_streams_the_weights_of_small_groups) {
+  for (const Device& gpu : gpus_served_by(hopper_grid::entries())) {
+    Product along_k(gpu, DType::kFloat16, 64, 128, 1024), across_k(gpu, DType::kFloat16, 64, 128, 1024);
+    CHECK(along_k.run(Transpose::kB).launches.back().row.starts_with("float16_plain_"));
+    CHECK(along_k.caller.scratch_bytes == 0);
+    CHECK(across_k.run().launches.back().row.starts_with("float16_kNone_"));
+  }
+}
+
+TEST(only_hopper_accumulates_without_cublas) {
+  for (const Device& gpu : kMadeUpGpus) {
+    Product product(gpu);
+    const Written c = product.caller.written("c", {8, 64, 128}, DType::kFloat32);
+    const RecordedLaunch& last = product.run(Transpose::kA, &c, true).launches.back();
+    const bool on_hopper = best(hopper_grid::entries(), gpu.compute_capability, [](const auto&) { return true; });
+    CHECK(on_hopper ? last.row.starts_with("bfloat16_kA_kAccumulate_") : last.what == "cuBLAS");
   }
 }
 

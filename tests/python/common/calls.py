@@ -10,12 +10,12 @@ from torch.utils._pytree import tree_leaves
 import deep_select
 import gguf_ops
 import moe_ops
-from grouped_gemm import backend, ops
+from grouped_gemm import backend, moe, ops
 from tests.python.moe_ops import calls as moe_calls
 from tests.python.moe_ops.helpers import normal
 from tests.support.gpu import requires_gpu
 
-BF16 = torch.bfloat16
+BF16, FP8 = torch.bfloat16, torch.float8_e4m3fn
 Q8_0 = 8
 
 
@@ -60,6 +60,23 @@ def packed(*shape):
 def product(rows, **more):
     sizes = torch.tensor([rows // 3, rows - rows // 3])
     return {"a": normal(rows, 64, dtype=BF16), "b": normal(2, 64, 32, dtype=BF16), "batch_sizes": sizes, **more}
+
+
+def fp8_product(rows):
+    a = {"a": normal(rows, 128).to(FP8), "a_scales": normal(rows, 1)}
+    return product(rows, **a, b=normal(2, 256, 128).to(FP8), b_scales=normal(2, 2, 1))
+
+
+def fp8_weight_gradient(rows, **more):
+    """Tokens come in whole blocks here, so the rows count the blocks."""
+    a = {"a": [normal(128, 128 * rows).to(FP8)], "a_scales": [normal(rows, 128)]}
+    return a | {"b": [normal(256, 128 * rows).to(FP8)], "b_scales": [normal(rows, 256)], **more}
+
+
+def expert_layer(rows, dtype=BF16, **more):
+    tokens = {"x": normal(rows, 128, dtype=BF16), "ids": ints(rows, 2, below=3), "probs": normal(rows, 2)}
+    weights = {"w_up": normal(3, 256, 128), "w_down": normal(3, 128, 128)}
+    return tokens | {name: (values / 8).to(dtype) for name, values in weights.items()} | more
 
 
 def moe_call(name):
@@ -150,6 +167,21 @@ CALLS = [
         backend.gmm,
         lambda rows: product(rows, c=normal(rows, 32, dtype=BF16)),
         written=("c",),
+    ),
+    Call("grouped_gemm.ops.gmm_fp8", ops.gmm_fp8, fp8_product),
+    Call("grouped_gemm.ops.gmm_fp8_wgrad", ops.gmm_fp8_wgrad, fp8_weight_gradient),
+    Call(
+        "grouped_gemm.ops.gmm_fp8_wgrad[out]",
+        ops.gmm_fp8_wgrad,
+        lambda rows: fp8_weight_gradient(rows, out=normal(1, 128, 256), accumulate=True),
+        written=("out",),
+    ),
+    Call("grouped_gemm.moe", moe, expert_layer, differentiable=("x", "probs", "w_up", "w_down")),
+    Call(
+        "grouped_gemm.moe[fp8]",
+        moe,
+        lambda rows: expert_layer(rows, FP8, up_scales=normal(3, 2, 1), down_scales=normal(3, 1, 1)),
+        differentiable=("x", "probs"),
     ),
     Call(
         "grouped_gemm.ops.permute",

@@ -31,3 +31,19 @@ def cublas_route(monkeypatch):
 def route(request):
     request.getfixturevalue(f"{request.param}_route")
     return request.param
+
+
+@pytest.fixture
+def fp8_tensor_cores(cutlass_route):
+    if torch.cuda.get_device_capability() != (9, 0):
+        pytest.skip("only Hopper multiplies in FP8")
+
+
+@pytest.fixture(params=["fp8", "decode", "cublas"])
+def fp8_route(request, monkeypatch):
+    """The routes of Hopper, of Blackwell and of every other GPU."""
+    fixtures = {"fp8": "fp8_tensor_cores", "decode": "cutlass_route", "cublas": "cublas_route"}
+    request.getfixturevalue(fixtures[request.param])
+    if request.param == "decode":
+        monkeypatch.setenv("GROUPED_GEMM_BACKEND", "decode")
+    return request.param

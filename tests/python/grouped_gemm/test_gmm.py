@@ -172,7 +172,7 @@ def test_the_environment_forces_cublas(cublas_route, monkeypatch):
     check(PLAIN, [8], 8, 8)
     assert len(cublas_route) == 1
     monkeypatch.setenv("GROUPED_GEMM_BACKEND", "fast")
-    with pytest.raises(ValueError, match="GROUPED_GEMM_BACKEND must be 'cublas' or unset, got 'fast'"):
+    with pytest.raises(ValueError, match="GROUPED_GEMM_BACKEND must be 'cublas', 'decode' or unset, got 'fast'"):
         check(PLAIN, [8], 8, 8)
 
 
@@ -242,3 +242,18 @@ def test_more_than_2_to_the_31_weights(route, flags):
         assert_exact(c[-2:], reference.gmm(a, b, [0, 9], **flags))
     else:
         assert_exact(c, reference.gmm(a, b[-1:], [9], **flags))
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    ("sizes", "inputs", "outputs"), [([0, 0], 64, 64), ([3, 0, 5], 16, 8), ([100, 0, 513], 136, 392), ([70], 520, 8)]
+)
+def test_accumulation_into_float32(route, dtype, sizes, inputs, outputs):
+    a, b = operands(TRANS_A, sum(sizes), len(sizes), inputs, outputs, dtype)
+    c = Guarded((len(sizes), inputs, outputs), torch.float32, "cuda")
+    # No 16-bit type could hold these sums.
+    start = c.tensor.copy_(torch.randint_like(c.tensor, 2**20)).clone()
+    for _ in range(2):
+        assert backend.gmm(a, b, torch.tensor(sizes), trans_a=True, c=c.tensor, accumulate=True) is c.tensor
+    assert_exact(c.tensor, start + 2 * reference.gmm(a, b, sizes, trans_a=True))
+    c.check()

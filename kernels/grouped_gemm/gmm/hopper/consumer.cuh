@@ -14,14 +14,12 @@ __device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage
       return multiply<Config, Width - Config::n_step>(tile, consumer, storage, cursor, writer);
     }
   }
-  const int lane = threadIdx.x % 32;
-  const int other_block = 1 - blockIdx.x % kClusterBlocks;
-  Accumulator<Config, Width> accumulator;
+  float sums[Width / 2] = {};
 #pragma unroll 1
   for (int k_block = 0; k_block < tile.k_blocks; ++k_block, ++cursor) {
-    auto& stage = storage.stages[cursor.index()];
-    storage.filled[cursor.index()].wait(cursor.phase());
-    accumulator.start(stage.m_operand[consumer], stage.n_operand, k_block == 0 ? tile.k_padding / kMmaK : 0);
+    auto& stage = storage.stages[cursor.index];
+    storage.filled[cursor.index].wait(cursor.parity);
+    start_block<Config>(sums, stage.m_operand[consumer], stage.n_operand, k_block == 0 ? tile.k_padding / kMmaK : 0);
 
     // One box of the previous tile goes out under each block, and the rest under the last.
     while (writer.busy()) {
@@ -30,12 +28,15 @@ __device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage
     }
 
     // The other consumer keeps the tensor cores busy meanwhile.
-    accumulator.wait();
+    sm90::finish_products(sums);
     // Either block's producer may write to this stage, so both are told.
-    if (lane == 0) storage.released[cursor.index()].arrive();
-    storage.released[cursor.index()].arrive(other_block, lane == 0);
+    if (warp::lane() < kClusterBlocks) storage.released[cursor.index].arrive_in(warp::lane());
   }
-  writer.take(tile, accumulator.sums);
+  if constexpr (Config::epilogue == Epilogue::kAccumulate) {
+    writer.accumulate(tile, sums);
+  } else {
+    writer.take(tile, sums);
+  }
 }
 
 // A consumer warpgroup: multiplies the tiles that the producer announces, until it says to stop.
@@ -44,8 +45,8 @@ __device__ void consume(const TensorMaps& maps, const Matrices& matrices, int co
   Writer<Config> writer(maps, matrices, storage, consumer);
   Cursor<Config> cursor;
   while (true) {
-    storage.filled[cursor.index()].wait(cursor.phase());
-    const Tile tile = storage.tiles[cursor.index()];
+    storage.filled[cursor.index].wait(cursor.parity);
+    const Tile tile = storage.tiles[cursor.index];
     // One lane releases the stage for the whole warp, so all must have read the tile by then.
     __syncwarp();
     if (tile.k_blocks == 0) break;

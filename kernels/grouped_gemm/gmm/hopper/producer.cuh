@@ -1,31 +1,31 @@
 #pragma once
 
-#include <cute/arch/cluster_sm90.hpp>
-#include <cute/arch/copy_sm90.hpp>
-
 #include "kernels/grouped_gemm/gmm/hopper/scheduler.cuh"
+#include "kernels/shared/sm90/copy.cuh"
 
 namespace kernel_grid::grouped_gemm::hopper {
 
 // Starts the copies of block `k_block` of a tile's operands. Called by one thread.
 template <class Config>
 __device__ void load_stage(const TensorMaps& maps, const Job& job, int k_block, int block,
-                           typename Storage<Config>::Stage& stage, cutlass::arch::ClusterTransactionBarrier& filled) {
+                           typename Storage<Config>::Stage& stage, sm90::Barrier& filled) {
   constexpr int kBoxN = kRaggedK<Config> ? kBox : kTokenBoxRows;
-  constexpr auto kHint = static_cast<uint64_t>(cute::TMA::CacheHintSm90::EVICT_NORMAL);
   const Tile& tile = job.tile;
   const int k = k_block * kTileK - tile.k_padding;
   const int n_boxes = divide_up(tile.extent, kBoxN);
-  auto* barrier = reinterpret_cast<uint64_t*>(&filled);
 
-  filled.arrive_and_expect_tx((kTileM + n_boxes * kBoxN) * kTileK * sizeof(uint16_t));
+  filled.arrive_and_expect((kTileM + n_boxes * kBoxN) * kTileK * sizeof(uint16_t));
 #pragma unroll
   for (int i = 0; i < kConsumers; ++i) {
     const int m = tile.m + i * kBox;
-    const int3 at = Config::transpose == Transpose::kA   ? int3{m, k, job.first_row}
-                    : Config::transpose == Transpose::kB ? int3{k, m, tile.group}
-                                                         : int3{m, k, tile.group};
-    cute::SM90_TMA_LOAD_3D::copy(&maps.m_operand, barrier, kHint, stage.m_operand[i], at.x, at.y, at.z);
+    if constexpr (kSwiglu<Config>) {
+      sm90::load_box_5d(stage.m_operand[i], maps.m_operand, {k, m / (2 * kGateRun), tile.group}, filled);
+    } else {
+      const int3 at = Config::transpose == Transpose::kA   ? int3{m, k, job.first_row}
+                      : Config::transpose == Transpose::kB ? int3{k, m, tile.group}
+                                                           : int3{m, k, tile.group};
+      sm90::load_box(stage.m_operand[i], maps.m_operand, at, filled);
+    }
   }
   // Of a shared operand each block fetches every other box, for both.
 #pragma unroll 1
@@ -34,9 +34,9 @@ __device__ void load_stage(const TensorMaps& maps, const Job& job, int k_block, 
     const int3 at = kRaggedK<Config> ? int3{n, k, job.first_row} : int3{k, n, 0};
     auto* box = stage.n_operand + i * kBoxN * kTileK;
     if (job.multicast) {
-      cute::SM90_TMA_LOAD_MULTICAST_3D::copy(&maps.n_operand, barrier, 0b11, kHint, box, at.x, at.y, at.z);
+      sm90::load_box_for_pair(box, maps.n_operand, at, filled);
     } else {
-      cute::SM90_TMA_LOAD_3D::copy(&maps.n_operand, barrier, kHint, box, at.x, at.y, at.z);
+      sm90::load_box(box, maps.n_operand, at, filled);
     }
   }
 }
@@ -44,16 +44,13 @@ __device__ void load_stage(const TensorMaps& maps, const Job& job, int k_block, 
 // Gives both blocks of the cluster the ticket that `sender`, a thread of the first, has drawn.
 template <class Config, class TicketCursor>
 __device__ int share_ticket(Storage<Config>& storage, const TicketCursor& slot, bool sender, uint32_t ticket) {
-  auto& sent = storage.ticket_sent[slot.index()];
-  uint32_t& mailbox = storage.tickets[slot.index()];
+  auto& sent = storage.ticket_sent[slot.index];
+  uint32_t& mailbox = storage.tickets[slot.index];
   if (sender) {
-    for (int block = 0; block < kClusterBlocks; ++block) {
-      cute::store_shared_remote(ticket, cute::cast_smem_ptr_to_uint(&mailbox), cute::cast_smem_ptr_to_uint(&sent),
-                                block);
-    }
+    for (int block = 0; block < kClusterBlocks; ++block) sm90::send_word(ticket, mailbox, sent, block);
   }
-  if (threadIdx.x == 0) sent.arrive_and_expect_tx(sizeof(mailbox));
-  sent.wait(slot.phase());
+  if (threadIdx.x == 0) sent.arrive_and_expect(sizeof(mailbox));
+  sent.wait(slot.parity);
   return mailbox;
 }
 
@@ -64,8 +61,8 @@ __device__ void produce(const TensorMaps& maps, const Matrices& matrices, const 
   const int block = blockIdx.x % kClusterBlocks;
   const bool draws = threadIdx.x == 0 && block == 0;
   Scheduler<Config> scheduler(matrices, sizes);
-  cutlass::PipelineState<Storage<Config>::kTickets> slot;
-  Cursor<Config> cursor(0, 1, 0);  // the opposite phase: every stage starts free
+  sm90::Cursor<Storage<Config>::kTickets> slot;
+  auto cursor = Cursor<Config>::for_producer();
 
   Job job = scheduler.find(blockIdx.x / kClusterBlocks, block);
   while (job.tile.k_blocks != 0) {
@@ -74,10 +71,10 @@ __device__ void produce(const TensorMaps& maps, const Matrices& matrices, const 
     for (int k_block = 0; k_block < job.tile.k_blocks; ++k_block, ++cursor) {
       // Drawing late balances the clusters best; the last wait hides the latency.
       if (draws && k_block == job.tile.k_blocks - 1) drawn = atomicAdd(tickets_drawn, 1);
-      storage.released[cursor.index()].wait(cursor.phase());
-      if (cute::elect_one_sync()) {
-        if (k_block == 0) storage.tiles[cursor.index()] = job.tile;
-        load_stage<Config>(maps, job, k_block, block, storage.stages[cursor.index()], storage.filled[cursor.index()]);
+      storage.released[cursor.index].wait(cursor.parity);
+      if (sm90::elect_lane()) {
+        if (k_block == 0) storage.tiles[cursor.index] = job.tile;
+        load_stage<Config>(maps, job, k_block, block, storage.stages[cursor.index], storage.filled[cursor.index]);
       }
       __syncwarp();
     }
@@ -88,10 +85,10 @@ __device__ void produce(const TensorMaps& maps, const Matrices& matrices, const 
   // The next stage tells the consumers to stop. Waiting for the others too keeps this block's
   // shared memory alive until the other block has sent its last release.
   for (int i = 0; i < Config::stages; ++i, ++cursor) {
-    storage.released[cursor.index()].wait(cursor.phase());
+    storage.released[cursor.index].wait(cursor.parity);
     if (i == 0 && threadIdx.x == 0) {
-      storage.tiles[cursor.index()] = job.tile;
-      storage.filled[cursor.index()].arrive();
+      storage.tiles[cursor.index] = job.tile;
+      storage.filled[cursor.index].arrive();
     }
   }
 }

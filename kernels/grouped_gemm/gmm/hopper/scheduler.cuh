@@ -45,7 +45,7 @@ class Scheduler {
  private:
   __device__ Tiling<Config::tile_n, Config::n_step, Config::band> tiling(int rows) const {
     if constexpr (kRaggedK<Config>) return {matrices_.a_columns, matrices_.c_columns};
-    return {matrices_.c_columns, rows};
+    return {kSwiglu<Config> ? 2 * matrices_.c_columns : matrices_.c_columns, rows};
   }
 
   const Matrices& matrices_;

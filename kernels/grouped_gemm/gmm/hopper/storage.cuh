@@ -1,15 +1,15 @@
 #pragma once
 
-#include <cutlass/arch/barrier.h>
-
-#include <cutlass/pipeline/sm90_pipeline.hpp>
-
 #include "kernels/grouped_gemm/gmm/hopper/tensor_maps.h"
 #include "kernels/grouped_gemm/gmm/hopper/tiling.h"
+#include "kernels/shared/sm90/barrier.cuh"
+#include "kernels/shared/sm90/swizzle.h"
+#include "kernels/shared/sm90/warpgroup.cuh"
 
 namespace kernel_grid::grouped_gemm::hopper {
 
-constexpr int kWarpgroupThreads = 128;
+using sm90::kWarpgroupThreads;
+
 constexpr int kConsumers = 2;  // warpgroups, each with 64 of a tile's 128 along m
 constexpr int kTileK = kBox;
 
@@ -28,7 +28,10 @@ template <class Config>
 constexpr bool kRaggedK = Config::transpose == Transpose::kA;
 
 template <class Config>
-using Cursor = cutlass::PipelineState<Config::stages>;
+constexpr bool kSwiglu = Config::epilogue == Epilogue::kSwiglu;
+
+template <class Config>
+using Cursor = sm90::Cursor<Config::stages>;
 
 template <class Config>
 struct Storage {
@@ -44,21 +47,23 @@ struct Storage {
     Element n_operand[Config::tile_n * kTileK];
   };
 
-  // The swizzle repeats every 1024 bytes.
-  alignas(1024) Stage stages[Config::stages];
-  alignas(1024) Element output[kConsumers][2][kBox * kBox];
+  alignas(sm90::kBoxAlignment) Stage stages[Config::stages];
+  alignas(sm90::kBoxAlignment) Element output[kConsumers][2][kBox * kBox];
 
-  cutlass::arch::ClusterTransactionBarrier filled[Config::stages];
-  cutlass::arch::ClusterBarrier released[Config::stages];  // by every consumer warp of the cluster
-  cutlass::arch::ClusterTransactionBarrier ticket_sent[kTickets];
+  sm90::Barrier filled[Config::stages];
+  sm90::Barrier released[Config::stages];  // by every consumer warp of the cluster
+  sm90::Barrier ticket_sent[kTickets];
   Tile tiles[Config::stages];  // valid in the stage that holds a tile's first block
   uint32_t tickets[kTickets];
 
+  // Every thread of the cluster must call it.
   __device__ void initialize() {
-    for (auto& barrier : filled) barrier.init(1);
-    for (auto& barrier : released) barrier.init(kClusterBlocks * kConsumers * 4);
-    for (auto& barrier : ticket_sent) barrier.init(1);
-    cutlass::arch::fence_barrier_init();
+    if (threadIdx.x == 0) {
+      for (auto& barrier : filled) barrier.initialize(1);
+      for (auto& barrier : released) barrier.initialize(kClusterBlocks * kConsumers * sm90::kWarpgroupWarps);
+      for (auto& barrier : ticket_sent) barrier.initialize(1);
+    }
+    sm90::publish_barriers<kClusterBlocks>();
   }
 };
 

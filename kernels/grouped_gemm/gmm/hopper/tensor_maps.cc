@@ -1,57 +1,47 @@
 #include "kernels/grouped_gemm/gmm/hopper/tensor_maps.h"
 
+#include "kernels/shared/sm90/tensor_map.h"
+
 namespace kernel_grid::grouped_gemm::hopper {
 namespace {
 
-using Encode = decltype(&cuTensorMapEncodeTiled);
+constexpr int kElementBytes = sizeof(uint16_t);
 
-// Found through the runtime, so that nothing links the driver.
-Encode find_encoder() {
-  void* function = nullptr;
-  cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault);
-  return reinterpret_cast<Encode>(function);
-}
-
-// `layers` row-major matrices, each `layer_step` rows after the last.
-struct Stack {
-  const void* data;
-  int64_t columns;
-  int64_t rows;
-  int64_t layers;
-  int64_t layer_step;
-  int box_rows = kBox;
-};
-
-bool encode(const Stack& stack, CUtensorMap* map) {
-  static const Encode encoder = find_encoder();
-  const cuuint64_t row_bytes = stack.columns * sizeof(uint16_t);
-  const cuuint64_t sizes[] = {cuuint64_t(stack.columns), cuuint64_t(stack.rows), cuuint64_t(stack.layers)};
-  const cuuint64_t strides[] = {row_bytes, row_bytes * stack.layer_step};
-  const cuuint32_t box[] = {kBox, cuuint32_t(stack.box_rows), 1};
-  const cuuint32_t steps[] = {1, 1, 1};
-  return encoder != nullptr &&
-         encoder(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 3, const_cast<void*>(stack.data), sizes, strides, box, steps,
-                 CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
+cudaError_t encode_m_operand(const Matrices& matrices, int groups, Transpose transpose, Epilogue epilogue,
+                             CUtensorMap* map) {
+  const auto [a, b, c, rows, a_columns, c_columns] = matrices;
+  const int64_t row_bytes = int64_t{a_columns} * kElementBytes;
+  if (transpose == Transpose::kA) {
+    return sm90::encode_tensor_map(map, a, kElementBytes, a_columns, {{rows, row_bytes, kBox}, {rows, row_bytes}});
+  }
+  if (transpose == Transpose::kNone) {
+    return sm90::encode_matrices(map, b, kElementBytes, c_columns, a_columns, groups, kBox);
+  }
+  if (epilogue != Epilogue::kSwiglu) {
+    return sm90::encode_matrices(map, b, kElementBytes, a_columns, c_columns, groups, kBox);
+  }
+  return sm90::encode_tensor_map(map, b, kElementBytes, a_columns,
+                                 {{kGateRun, row_bytes, kGateRun},
+                                  {2, c_columns * row_bytes, 2},
+                                  {c_columns / kGateRun, kGateRun * row_bytes, kBox / (2 * kGateRun)},
+                                  {groups, 2 * row_bytes * c_columns}});
 }
 
 }  // namespace
 
-cudaError_t make_tensor_maps(const Matrices& matrices, int groups, Transpose transpose, TensorMaps* maps) {
+cudaError_t make_tensor_maps(const Matrices& matrices, int groups, Transpose transpose, Epilogue epilogue,
+                             TensorMaps* maps) {
   const auto [a, b, c, rows, a_columns, c_columns] = matrices;
-  bool encoded = false;
-  if (transpose == Transpose::kA) {
-    encoded = encode({a, a_columns, rows, rows, 1}, &maps->m_operand) &&
-              encode({b, c_columns, rows, rows, 1}, &maps->n_operand) &&
-              encode({c, c_columns, a_columns, groups, a_columns}, &maps->output);
-  } else {
-    const Stack weights = transpose == Transpose::kB ? Stack{b, a_columns, c_columns, groups, c_columns}
-                                                     : Stack{b, c_columns, a_columns, groups, a_columns};
-    encoded = encode(weights, &maps->m_operand) &&
-              encode({a, a_columns, rows, 1, 1, kTokenBoxRows}, &maps->n_operand) &&
-              encode({c, c_columns, rows, 1, 1}, &maps->output);
-  }
-  return encoded ? cudaSuccess : cudaErrorInvalidValue;
+  const bool ragged_k = transpose == Transpose::kA;
+  const int64_t b_row_bytes = int64_t{c_columns} * kElementBytes;
+  cudaError_t status = encode_m_operand(matrices, groups, transpose, epilogue, &maps->m_operand);
+  if (status != cudaSuccess) return status;
+  status = ragged_k ? sm90::encode_tensor_map(&maps->n_operand, b, kElementBytes, c_columns,
+                                              {{rows, b_row_bytes, kBox}, {rows, b_row_bytes}})
+                    : sm90::encode_matrices(&maps->n_operand, a, kElementBytes, a_columns, rows, 1, kTokenBoxRows);
+  if (status != cudaSuccess || epilogue != Epilogue::kRound) return status;
+  return sm90::encode_matrices(&maps->output, c, kElementBytes, c_columns, ragged_k ? a_columns : rows,
+                               ragged_k ? groups : 1, kBox);
 }
 
 }  // namespace kernel_grid::grouped_gemm::hopper

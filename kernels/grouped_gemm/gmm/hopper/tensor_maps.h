@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "kernels/grouped_gemm/gmm/params.h"
+#include "kernels/grouped_gemm/gmm/epilogue.h"
 
 namespace kernel_grid::grouped_gemm::hopper {
 
@@ -11,6 +11,10 @@ namespace kernel_grid::grouped_gemm::hopper {
 // except that tokens come in smaller ones, to follow the width of a tile.
 constexpr int kBox = 64;
 constexpr int kTokenBoxRows = 32;
+
+// A lane's sums lie in two rows that are eight apart. So for SwiGLU a box has eight gates and their eight values in
+// turn, and m counts the rows in that order.
+constexpr int kGateRun = 8;
 
 // One map for each matrix serves every group. Coordinates, fastest first:
 //
@@ -21,13 +25,16 @@ constexpr int kTokenBoxRows = 32;
 //
 // In the last line k runs along a group's rows, and the last two coordinates have the same stride.
 // A box that starts at a negative k is then padded with zeros in place of the previous group's rows.
+//
+// For SwiGLU the m operand has the coordinates (k, row of a run, gate or value, run, group). Only Epilogue::kRound has
+// a map of the output.
 struct TensorMaps {
   CUtensorMap m_operand;
   CUtensorMap n_operand;
   CUtensorMap output;
 };
 
-// Needs a CUDA context on the calling thread.
-cudaError_t make_tensor_maps(const Matrices& matrices, int groups, Transpose transpose, TensorMaps* maps);
+cudaError_t make_tensor_maps(const Matrices& matrices, int groups, Transpose transpose, Epilogue epilogue,
+                             TensorMaps* maps);
 
 }  // namespace kernel_grid::grouped_gemm::hopper
