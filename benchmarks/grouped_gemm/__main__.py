@@ -14,20 +14,11 @@ import torch
 from benchmarks.common.report import markdown_table, write_csv
 from benchmarks.common.timing import Call, GraphTimer, copy_bandwidth
 from benchmarks.grouped_gemm.cases import DISTRIBUTIONS, SHAPES, group_sizes
-from grouped_gemm import _native, backend, ops
+from benchmarks.grouped_gemm.race import race
+from grouped_gemm import _permute, backend, ops
 
 Row = dict[str, float | str]
 random_bfloat16 = partial(torch.randn, dtype=torch.bfloat16, device="cuda")
-
-
-def race(timer: GraphTimer, rounds: int, ours: list[Call], rival: list[Call]) -> tuple[float, float]:
-    """The time of each list of calls. They take turns to go first, because a busy GPU lowers its clock."""
-    times: tuple[list[float], list[float]] = [], []
-    for turn in range(rounds):
-        for side in (turn % 2, 1 - turn % 2):
-            calls = (ours, rival)[side]
-            times[side].append(timer(calls) * len(calls))
-    return statistics.median(times[0]), statistics.median(times[1])
 
 
 def time_gmm(timer: GraphTimer, rounds: int, experts: int, tokens: int, inputs: int, outputs: int) -> Iterator[Row]:
@@ -60,10 +51,13 @@ def time_permutations(timer: GraphTimer, tokens: int = 16384, slots: int = 8, wi
     # The gradients are the calls that autograd makes.
     calls: dict[str, tuple[Call, int]] = {
         "permute": (lambda: ops.permute(x, ids), x.nbytes + rows.nbytes),
-        "permute, backward": (lambda: _native.unpermute(rows, row_id_map, None, tokens, slots), x.nbytes + rows.nbytes),
+        "permute, backward": (
+            lambda: _permute.unpermute(rows, row_id_map, None, tokens, slots),
+            x.nbytes + rows.nbytes,
+        ),
         "unpermute": (lambda: ops.unpermute(rows, row_id_map, probs), x.nbytes + rows.nbytes),
         "unpermute, backward": (
-            lambda: _native.unpermute_backward(x, row_id_map, probs, slots, len(rows), True, rows),
+            lambda: _permute._gradients(x, row_id_map, probs, slots, len(rows), True, rows),
             x.nbytes + 2 * rows.nbytes,
         ),
     }
