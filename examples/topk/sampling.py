@@ -1,4 +1,4 @@
-"""Top-k and top-p sampling from logits, with an unpadded vocabulary."""
+"""Samples the next token for a batch of requests that each have their own settings, in one call."""
 
 import argparse
 
@@ -6,19 +6,27 @@ import torch
 
 import deep_select
 
-
-def sample(logits: torch.Tensor, k: int, top_p: float, temperature: float) -> torch.Tensor:
-    # Ties go to the lowest token, so tensor-parallel ranks that hold the same logits get the same candidates.
-    values, tokens = deep_select.topk(logits, k, sorted=True)
-    probabilities = (values / temperature).softmax(-1)
-    beyond_top_p = probabilities.cumsum(-1) - probabilities >= top_p
-    choice = torch.multinomial(probabilities.masked_fill(beyond_top_p, 0), 1)
-    return tokens.gather(-1, choice).squeeze(-1)
-
-
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-logits = 3 * torch.randn(4, 50_257, device=parser.parse_args().device)
+torch.set_default_device(parser.parse_args().device)
 
-print("next tokens:", sample(logits, k=50, top_p=0.9, temperature=0.8).tolist())
-assert torch.equal(sample(logits, k=50, top_p=1e-6, temperature=1.0), logits.argmax(-1)), "a tiny top_p is greedy"
+logits = (3 * torch.randn(4, 50_257)).bfloat16()
+
+# The requests are greedy, top-k with top-p, top-p alone, and min-p.
+settings = {
+    "temperature": torch.tensor([0.0, 0.8, 1.0, 1.2]),
+    "top_k": torch.tensor([0, 50, 0, 0]),
+    "top_p": torch.tensor([1.0, 0.9, 0.95, 1.0]),
+    "min_p": torch.tensor([0.0, 0.0, 0.0, 0.05]),
+}
+seeds = torch.tensor([11, 22, 33, 44])
+
+result = deep_select.sample(logits, **settings, seed=seeds, position=7, logprobs=3)
+print("next tokens:", result.tokens.tolist())
+print("their log-probabilities:", [round(logprob, 2) for logprob in result.logprob.tolist()])
+print("the likeliest tokens:", result.top_tokens.tolist())
+print("tokens kept:", deep_select.filter_logits(logits, **settings).isfinite().sum(-1).tolist())
+
+assert result.tokens[0] == logits[0].argmax(), "a temperature of 0 is greedy"
+alone = deep_select.sample(logits[2], top_p=0.95, seed=33, position=7)
+assert alone == result.tokens[2], "a request draws the same token in any batch"

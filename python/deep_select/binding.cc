@@ -1,4 +1,5 @@
 // deep_select._native. Errors name the arguments as the public functions do.
+#include "kernels/sampling/sample/op.h"
 #include "kernels/topk/select/op.h"
 #include "python/deep_select/diagnostics.h"
 #include "python/runtime/module.h"
@@ -13,6 +14,12 @@ KERNEL_GRID_MODULE(_native,
          "page_size, page_table_rows, relative, output_raw_idx, nan_marker, output_value, return_columns) "
          "-> (values, indices, columns)">(),
     bind<topk::link_values, "link_values(input, values, columns) -> linked">(),
+    bind<sampling::sample,
+         "sample(logits, temperature, temperature, top_k, top_k, top_p, top_p, min_p, min_p, joint, seed, seed, "
+         "position, position, logprobs) -> (tokens, logprob, top_tokens, top_logprobs)">(),
+    bind<sampling::filter_logits,
+         "filter_logits(logits, temperature, temperature, top_k, top_k, top_p, top_p, min_p, min_p, joint, out) "
+         "-> filtered">(),
     bind_function<diagnostics::gpus>("gpus"),
     bind_function<diagnostics::variants>("variants"),
     bind_function<diagnostics::force_variant>("force_variant"),

@@ -96,7 +96,17 @@ def moe_call(name):
     )
 
 
+def sampler_call(function, **more):
+    def make(rows):
+        settings = {"temperature": torch.full((rows,), 0.8), "top_k": ints(rows, below=9), "top_p": 0.9}
+        return {"logits": far_apart(rows, 40), **settings, **more}
+
+    return Call(f"deep_select.{function.__name__}", function, make, on_cpu=True)
+
+
 CALLS = [
+    sampler_call(deep_select.sample, seed=3, logprobs=2),
+    sampler_call(deep_select.filter_logits),
     Call(
         "deep_select.topk",
         deep_select.topk,
