@@ -14,9 +14,6 @@ constexpr int kWarpThreads = 32;
 // The driver sets this much of an SM's shared memory aside for each block.
 constexpr int kReservedSharedBytes = 1024;
 
-// Up to this size, copying a slice whole is faster than sampling and filtering it.
-constexpr int kCopyWholeUpTo = 4096 + 8;
-
 // A block that asks L2 for this many vectors ahead keeps memory busy while it samples. More only crowds the cache.
 constexpr int kPrefetchDistance = 2048;
 

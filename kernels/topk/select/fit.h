@@ -10,6 +10,9 @@
 
 namespace kernel_grid::topk::gpu {
 
+// Up to this many vectors, copying a slice whole is faster than sampling and filtering it.
+inline constexpr int kCopyWholeUpTo = 4096 + 8;
+
 inline bool is_ragged(const Problem& problem) { return problem.begin.data || problem.end.data; }
 
 // The most vectors that a row's window can touch.

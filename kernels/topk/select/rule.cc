@@ -67,12 +67,13 @@ Choice first_choice(const Problem& problem, const Device& device, int vectors) {
   const int log_size = problem.k >= problem.longest ? 0 : log_cluster_size(problem, device, vectors);
   const int slice = ceil_div(vectors, 1 << log_size);
   if (log_size == 0 && slice <= kRegistersUpTo) return in_one_block(problem, device, vectors);
-  const int most = each_has_an_sm(problem, device, log_size) ? kRegistersAloneUpTo : log_size > 0 ? kRegistersUpTo : 0;
-  if (!at_most(slice, most)) {
-    return {Role::kSplitLong, log_size};
+  const bool is_alone = each_has_an_sm(problem, device, log_size);
+  if ((is_alone || log_size > 0) && at_most(slice, is_alone ? kRegistersAloneUpTo : kRegistersUpTo)) {
+    // A block of a cluster has kMinClusterThreads or more, so with four vectors each it would be half idle.
+    return {Role::kSplitRegisters, log_size, at_most(slice, 2 * kMinClusterThreads) ? 1 : 4};
   }
-  // A block of a cluster has kMinClusterThreads or more, so with four vectors each it would be half idle.
-  return {Role::kSplitRegisters, log_size, at_most(slice, 2 * kMinClusterThreads) ? 1 : 4};
+  // A row that one block copies whole gains nothing from a cluster's code, or from the filter's deeper loads.
+  return {log_size == 0 && slice <= kCopyWholeUpTo ? Role::kLong : Role::kSplitLong, log_size};
 }
 
 }  // namespace

@@ -36,10 +36,10 @@ def calls(dtype):
 
 @functools.cache
 def calls_for_large_clusters(dtype):
-    """One row that reaches 16 blocks. racecheck takes seconds for each such cluster."""
+    """One row that reaches 16 blocks, and one that leaves some idle. racecheck takes long over each such cluster."""
     torch.manual_seed(0)
-    rows = Rows(draw(["normal"], 70_001 // dtype.itemsize, dtype, "cpu"))
-    return [Call(rows, 100, sorted=dtype is torch.float32)]
+    rows = [Rows(draw(["normal"], size // dtype.itemsize, dtype, "cpu")) for size in (70_001, 20_001)]
+    return [Call(each, 100, sorted=dtype is torch.float32) for each in rows]
 
 
 @requires_gpu
