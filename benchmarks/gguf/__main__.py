@@ -1,4 +1,4 @@
-"""Times gguf_ops: python -m benchmarks.gguf {gpu,layers,cpu}. Needs the wheel, torch and gguf."""
+"""Times gguf_ops: python -m benchmarks.gguf {linear,experts,model,gpu,layers,cpu}. Needs the wheel, torch and gguf."""
 
 import argparse
 from collections.abc import Callable, Iterator
@@ -8,22 +8,16 @@ from pathlib import Path
 import gguf
 import numpy as np
 import torch
-from gguf import GGMLQuantizationType as Type
 
 import gguf_ops
 from benchmarks.common.report import Row, markdown_table, write_csv
 from benchmarks.common.timing import GraphTimer, copy_bandwidth, cpu_time, host_time
-
-NOT_DECODED = {"Q8_1", "Q1_0", "I8", "I16", "I32", "I64", "F64"}
-TYPES = sorted(qtype.name for qtype in Type if qtype.name not in NOT_DECODED)
+from benchmarks.gguf.blocks import TYPES, random_blocks
+from benchmarks.gguf.model import model
+from benchmarks.gguf.products import experts, linear
 
 # Each call of a graph has an input and an output of its own, so the cache serves neither.
 CALLS_PER_GRAPH = 4
-
-
-def random_blocks(qtype: Type, rows: int, width: int, device: str) -> torch.Tensor:
-    """Random bytes decode in every format, and spread the look-ups over the whole codebook."""
-    return torch.randint(256, gguf.quant_shape_to_byte_shape((rows, width), qtype), dtype=torch.uint8, device=device)
 
 
 class Bandwidth:
@@ -45,9 +39,9 @@ def gpu(options: argparse.Namespace) -> Iterator[Row]:
     size, dtype, rate = options.size, getattr(torch, options.dtype), Bandwidth()
     outputs = torch.empty(CALLS_PER_GRAPH, size, size, dtype=dtype, device="cuda")
     for name in options.types:
-        inputs = [random_blocks(Type[name], size, size, "cuda") for _ in outputs]
+        inputs = [random_blocks(name, size, size, "cuda") for _ in outputs]
         pairs = zip(inputs, outputs, strict=True)
-        calls = [partial(gguf_ops.dequantize, data, Type[name], dtype, out=out) for data, out in pairs]
+        calls = [partial(gguf_ops.dequantize, data, TYPES[name].id, dtype, out=out) for data, out in pairs]
         yield {"type": name, **rate(list(calls), inputs[0].nbytes + outputs[0].nbytes)}
 
 
@@ -56,13 +50,18 @@ def layers(options: argparse.Namespace) -> Iterator[Row]:
     tokens, dtype, rate = options.size, getattr(torch, options.dtype), Bandwidth()
     inputs = torch.randn(CALLS_PER_GRAPH, tokens, 4096, dtype=dtype, device="cuda")
     ids = torch.randint(128_256, (CALLS_PER_GRAPH, tokens), device="cuda")
-    table, weight, size = random_blocks(Type.Q4_K, 128_256, 4096, "cuda"), inputs[0, 0].clone(), inputs[0].nbytes
+    table, weight, size = random_blocks("Q4_K", 128_256, 4096, "cuda"), inputs[0, 0].clone(), inputs[0].nbytes
 
     def rope(x: torch.Tensor, interleaved: bool) -> torch.Tensor:
         return gguf_ops.rope_(x.view(1, -1, 32, 128), 128, 0, 10_000.0, interleaved=interleaved)
 
     cases: list[tuple[str, Callable[[torch.Tensor], object], torch.Tensor, int]] = [
-        ("embed, Q4_K", lambda x: gguf_ops.embed(x, table, Type.Q4_K, dtype), ids, size + tokens * table.shape[1]),
+        (
+            "embed, Q4_K",
+            lambda x: gguf_ops.embed(x, table, TYPES["Q4_K"].id, dtype),
+            ids,
+            size + tokens * table.shape[1],
+        ),
         ("rmsnorm", lambda x: gguf_ops.rmsnorm(x, weight, 1e-6), inputs, 2 * size),
         ("torch rms_norm", lambda x: torch.nn.functional.rms_norm(x, [4096], weight, 1e-6), inputs, 2 * size),
         ("rope_, halves", partial(rope, interleaved=False), inputs, 2 * size),
@@ -78,26 +77,33 @@ def cpu(options: argparse.Namespace) -> Iterator[Row]:
     size, dtype = options.size, getattr(torch, options.dtype)
     print(f"{torch.get_num_threads()} threads, torch {torch.__version__}, NumPy {np.__version__}")
     for name in options.types:
-        data = random_blocks(Type[name], size, size, "cpu")
-        ours = cpu_time(partial(gguf_ops.dequantize, data, Type[name], dtype)) / 1e3
-        if name in ("F32", "Q8_K"):  # gguf returns a view of the first, and cannot decode the second
+        data = random_blocks(name, size, size, "cpu")
+        ours = cpu_time(partial(gguf_ops.dequantize, data, TYPES[name].id, dtype)) / 1e3
+        if name in ("F32", "Q8_K", "Q8_1", "Q1_0", "Q2_0"):  # gguf returns a view of the first, and lacks the others
             yield {"type": name, "ms": ours}
             continue
         with np.errstate(all="ignore"):
-            theirs = cpu_time(partial(gguf.quants.dequantize, data.numpy(), Type[name])) / 1e3
+            theirs = cpu_time(partial(gguf.quants.dequantize, data.numpy(), gguf.GGMLQuantizationType[name])) / 1e3
         yield {"type": name, "ms": ours, "gguf ms": theirs, "speed-up": theirs / ours}
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (gpu, layers, cpu)}
+    suites = {suite.__name__: suite for suite in (linear, experts, model, gpu, layers, cpu)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=suites, help=" ".join(f"{name}: {f.__doc__}" for name, f in suites.items()))
     parser.add_argument("--size", type=int, default=8192, help="rows and columns of the matrix; a multiple of 256")
     parser.add_argument("--dtype", default="bfloat16", choices=["float32", "float16", "bfloat16"])
-    parser.add_argument("--types", nargs="+", default=TYPES, choices=TYPES, metavar="TYPE")
+    parser.add_argument("--types", nargs="+", default=sorted(TYPES), choices=TYPES, metavar="TYPE")
+    parser.add_argument(
+        "--shape", type=int, nargs=2, default=[14336, 4096], metavar="N", help="linear: outputs and inputs"
+    )
+    parser.add_argument("--tokens", type=int, nargs="+", default=[1, 4, 16, 64, 512], help="for linear and experts")
+    parser.add_argument("--model", type=Path, help="model: a GGUF file")
     parser.add_argument("--csv", type=Path, help="also write the table here")
     options = parser.parse_args()
-    if options.suite != "cpu" and not torch.cuda.is_available():
+    if options.suite == "model" and options.model is None:
+        parser.error("the model suite needs --model")
+    if options.suite not in ("cpu", "model") and not torch.cuda.is_available():
         parser.error(f"the {options.suite} suite needs a CUDA GPU and a CUDA build of torch")
     rows = list(suites[options.suite](options))
     print(markdown_table(rows))

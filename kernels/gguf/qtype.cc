@@ -12,40 +12,45 @@
 namespace kernel_grid::gguf {
 namespace {
 
-template <class Format>
+template <Format F>
 __attribute__((flatten)) void unpack(const uint8_t* __restrict block, int count, Octet* __restrict octet) {
-  for (; count > 0; count -= Format::block_elements, block += Format::block_bytes) {
+  for (; count > 0; count -= F::block_elements, block += F::block_bytes) {
     // Unrolled, every offset and shift is a constant, and octets share the work on their scales.
 #pragma GCC unroll 32
-    for (int g = 0; g < Format::block_elements / kOctetElements; ++g) {
-      *octet++ = Format::decode(typename Format::Bytes{block}, g);
+    for (int g = 0; g < F::block_elements / kOctetElements; ++g) {
+      *octet++ = F::decode(typename F::Bytes{block}, g);
     }
   }
 }
 
-template <class Format>
+template <Format F>
 void decode_piece(const uint8_t* blocks, int count, void* out, DType out_dtype) {
-  if constexpr (Format::is_plain) {
-    convert_floats(blocks, Format::dtype, count, out, out_dtype);
+  if constexpr (F::is_plain) {
+    convert_floats(blocks, F::dtype, count, out, out_dtype);
   } else {
     Octet octets[kPieceElements / kOctetElements];
-    unpack<Format>(blocks, count, octets);
-    expand_octets(octets, count / kOctetElements, Format::zero_code, out, out_dtype);
+    unpack<F>(blocks, count, octets);
+    expand_octets(octets, count / kOctetElements, F::zero_code, out, out_dtype);
   }
 }
 
-template <class Format>
+template <Format F>
 void encode_piece(const float* values, int count, uint8_t* block) {
-  for (int i = 0; i < count; i += Format::block_elements, block += Format::block_bytes) {
-    encode(Format{}, values + i, block);
+  for (int i = 0; i < count; i += F::block_elements, block += F::block_bytes) {
+    encode(F{}, values + i, block);
   }
 }
 
-template <class Format>
-QType describe(Format format, const char* name) {
-  static_assert(kPieceElements % Format::block_elements == 0, "a piece must not end inside a block");
-  QType qtype{Format::id, name, Format::block_elements, Format::block_bytes, decode_piece<Format>, nullptr};
-  if constexpr (requires { encode(format, nullptr, nullptr); }) qtype.encode_piece = encode_piece<Format>;
+template <Format F>
+QType describe(F format, const char* name) {
+  static_assert(kPieceElements % F::block_elements == 0, "a piece must not end inside a block");
+  QType qtype{.id = F::id,
+              .name = name,
+              .block_elements = F::block_elements,
+              .block_bytes = F::block_bytes,
+              .codebook_bytes = F::Codebook::size * sizeof(typename F::Codebook::Entry),
+              .decode_piece = decode_piece<F>};
+  if constexpr (requires { encode(format, nullptr, nullptr); }) qtype.encode_piece = encode_piece<F>;
   return qtype;
 }
 
@@ -74,6 +79,8 @@ const QType& find(int64_t id, bool to_encode) {
 }
 
 }  // namespace
+
+std::span<const QType> all_qtypes() { return qtypes(); }
 
 const QType& find_qtype(int64_t id) { return find(id, false); }
 

@@ -84,7 +84,8 @@ TARGET_AVX2 void convert_avx2(const uint8_t* in, int count, Out* out) {
 
 InstructionSet best_instruction_set() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c")) return InstructionSet::kAvx2;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c") && __builtin_cpu_supports("fma"))
+    return InstructionSet::kAvx2;
 #endif
   return InstructionSet::kPortable;
 }

@@ -6,7 +6,7 @@
 
 namespace kernel_grid::gguf {
 
-// All of them give the same values.
+// The loops of this file give the same values with either.
 enum class InstructionSet { kPortable, kAvx2 };
 
 InstructionSet best_instruction_set();

@@ -12,10 +12,12 @@ namespace kernel_grid::gguf {
 // A whole number of blocks of every format.
 inline constexpr int kPieceElements = 2048;
 
+// Some tens of microseconds of work.
+inline constexpr int64_t kElementsPerTask = 1 << 16;
+
 // Calls body(row, first, count) for pieces of at most kPieceElements that cover the matrix, which is not empty.
 template <class Body>
 void for_each_piece(int64_t rows, int64_t width, int threads, Body body) {
-  constexpr int64_t kElementsPerTask = 1 << 16;
   const int64_t pieces_per_row = ceil_div(width, kPieceElements);
   const auto task = [&](int64_t begin, int64_t end) {
     for (int64_t piece = begin; piece < end; ++piece) {

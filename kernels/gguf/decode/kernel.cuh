@@ -9,37 +9,30 @@
 #include "kernels/gguf/decode/stage.cuh"
 #include "kernels/runtime/device/packet.cuh"
 #include "kernels/shared/gguf_formats/all.h"
+#include "kernels/shared/gguf_formats/floats.cuh"
 
 namespace kernel_grid::gguf {
 
 // N elements of the block at `block`, starting at `first`, which is a multiple of N.
-template <class Format, int N>
+template <Format F, int N>
 __device__ __forceinline__ Packet<float, N> decode_packet(const uint8_t* block, unsigned first) {
-  if constexpr (Format::is_plain) {
-    return load_floats<N>(reinterpret_cast<const typename Format::Element*>(block));
+  if constexpr (F::is_plain) {
+    return load_floats<N>(reinterpret_cast<const typename F::Element*>(block));
   } else {
-    const Octet octet = Format::decode(typename Format::Bytes{block}, first / kOctetElements);
-    const Codes codes = N == kOctetElements ? octet.codes : octet.codes >> 8 * (first % kOctetElements);
-    Packet<float, N> values;
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-      // As the low byte of the float 2^23, a code is converted without the slow integer-to-float unit.
-      constexpr float kBase = 0x1p23f;
-      const float biased = __uint_as_float(__byte_perm(codes >> 32 * (i / 4), __float_as_uint(kBase), 0x7440 | i % 4));
-      values[i] = fmaf(octet.scale, biased - (kBase + Format::zero_code), octet.offset);
-    }
-    return values;
+    Octet octet = F::decode(typename F::Bytes{block}, static_cast<int>(first / kOctetElements));
+    if constexpr (N < kOctetElements) octet.codes >>= 8 * (first % kOctetElements);
+    return to_floats<F, N>(octet);
   }
 }
 
 template <class Config, class Out>
 __global__ void __launch_bounds__(Config::threads)
     gguf_decode_kernel(const DecodeArgs args, int64_t first_row, unsigned tiles_per_row) {
-  using Format = typename Config::Format;
+  using F = typename Config::Format;
   constexpr int kPerThread = kPacketElements<Out>;
   constexpr int kStep = Config::threads * kPerThread;
-  static_assert(kStep % Format::block_elements == 0 && Config::tile % kStep == 0, "see the comment at the top");
-  constexpr auto bytes_of = [](unsigned elements) { return elements / Format::block_elements * Format::block_bytes; };
+  static_assert(kStep % F::block_elements == 0 && Config::tile % kStep == 0, "see the comment at the top");
+  constexpr auto bytes_of = [](unsigned elements) { return elements / F::block_elements * F::block_bytes; };
   __shared__ alignas(kPacketBytes) uint8_t buffer[bytes_of(Config::tile) + kPacketBytes];
 
   const int64_t row = first_row + blockIdx.x / tiles_per_row, tile = blockIdx.x % tiles_per_row;
@@ -53,16 +46,16 @@ __global__ void __launch_bounds__(Config::threads)
     return;
   }
   const uint8_t* block =
-      stage<Config::threads, Format::alignment>(buffer, source + tile * bytes_of(Config::tile), bytes_of(count));
+      stage<Config::threads, F::alignment>(buffer, source + tile * bytes_of(Config::tile), bytes_of(count));
 
   const unsigned first = threadIdx.x * kPerThread;
   const bool aligned = reinterpret_cast<uintptr_t>(out) % kPacketBytes == 0;
   block += bytes_of(first);
 #pragma unroll 1
   for (int i = first; i < count; i += kStep, block += bytes_of(kStep)) {
-    const auto values = decode_packet<Format, kPerThread>(block, first % Format::block_elements);
+    const auto values = decode_packet<F, kPerThread>(block, first % F::block_elements);
     // Only a plain row can end inside a packet. The rest of that packet is in the buffer, and is dropped.
-    const int valid = Format::is_plain ? count - i : kPerThread;
+    const int valid = F::is_plain ? count - i : kPerThread;
     if (aligned && valid >= kPerThread) {
       store_floats(out + i, values);
     } else {

@@ -60,14 +60,29 @@ void dequantize(Caller& caller, const TensorView& data, int64_t qtype_id, DType 
 void embed(Caller& caller, const TensorView& ids, const TensorView& data, int64_t qtype_id, DType dtype) {
   const QType& qtype = find_qtype(qtype_id);
   check_ints(ids);
-  check_ndim(data, 2);
+  require(data.ndim() == 2 || data.ndim() == 3, "data must be 2-dimensional, or a stack of matrices, got shape ",
+          data.shape);
   const Size width = decoded_width(data, qtype);
   check_floats("dtype", dtype);
-  const TensorView out = new_large_output(caller, ids.sizes().with_appended(width), dtype);
+  const bool is_stack = data.ndim() == 3;
+  const Sizes leading = is_stack ? ids.sizes().with_appended(data.size(1)) : ids.sizes();
+  const TensorView out = new_large_output(caller, leading.with_appended(width), dtype);
+  if (out.numel() == 0) return;
 
-  DecodeArgs args = describe(with_regular_rows(caller, data), out);
-  args.ids = caller.contiguous(ids).data;
-  args.ids_dtype = ids.dtype;
+  // A whole matrix of a stack counts as one row.
+  const bool has_gaps = is_stack && data.shape[1] > 1 && data.strides[1] != data.shape[2];
+  const TensorView table = data.has_contiguous_rows() && !has_gaps ? data : caller.contiguous(data);
+  const int64_t row_width = out.numel() / ids.numel();
+  const DecodeArgs args{.data = table.as<const uint8_t>(),
+                        .data_rows = table.shape[0],
+                        .data_stride = table.strides[0],
+                        .ids = caller.contiguous(ids).data,
+                        .ids_dtype = ids.dtype,
+                        .out = out.data,
+                        .out_dtype = dtype,
+                        .out_stride = row_width,
+                        .rows = ids.numel(),
+                        .width = row_width};
   decode(caller, args, qtype, data.on_gpu());
 }
 

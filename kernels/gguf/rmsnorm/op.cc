@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/gguf/arguments.h"
+#include "kernels/gguf/rmsnorm/cpu.h"
 #include "kernels/gguf/rmsnorm/rmsnorm_grid.h"
 
 namespace kernel_grid::gguf {
@@ -13,7 +14,6 @@ void rmsnorm(Caller& caller, const TensorView& x, const TensorView& weight, doub
   check_min_ndim(x, 1);
   check_shape(weight, {x.shape[-1]});
   require(std::isfinite(eps) && eps >= 0, "eps must be finite and not negative, got ", eps);
-  check_on_gpu(x);
   const TensorView out = new_large_output(caller, x.sizes(), x.dtype);
   if (x.numel() == 0) return;
 
@@ -26,6 +26,7 @@ void rmsnorm(Caller& caller, const TensorView& x, const TensorView& weight, doub
                          .rows = row_count(x),
                          .width = x.shape[-1],
                          .eps = static_cast<float>(eps)};
+  if (!x.on_gpu()) return caller.run_on_cpu([&](int threads) { rmsnorm_on_cpu(args, x.dtype, threads); });
   const auto has_dtype = [&](const rmsnorm_grid::Row& row) { return row.Element == to_string(x.dtype); };
   caller.launch_best("rmsnorm", rmsnorm_grid::entries(), has_dtype, args);
 }

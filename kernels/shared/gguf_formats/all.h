@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/shared/gguf_formats/codebook.h"
+#include "kernels/shared/gguf_formats/format.h"
 #include "kernels/shared/gguf_formats/k_quants.h"
 #include "kernels/shared/gguf_formats/linear.h"
 #include "kernels/shared/gguf_formats/nonlinear.h"
@@ -16,11 +17,14 @@ constexpr void for_each_format(Visit visit) {
   visit(F32{}, "F32");
   visit(F16{}, "F16");
   visit(BF16{}, "BF16");
+  visit(Q1_0{}, "Q1_0");
+  visit(Q2_0{}, "Q2_0");
   visit(Q4_0{}, "Q4_0");
   visit(Q4_1{}, "Q4_1");
   visit(Q5_0{}, "Q5_0");
   visit(Q5_1{}, "Q5_1");
   visit(Q8_0{}, "Q8_0");
+  visit(Q8_1{}, "Q8_1");
   visit(Q2_K{}, "Q2_K");
   visit(Q3_K{}, "Q3_K");
   visit(Q4_K{}, "Q4_K");

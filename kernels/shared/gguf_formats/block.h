@@ -34,62 +34,86 @@ struct Octet {
   float offset;
 };
 
-// The bytes of one block. On the GPU its address must be a multiple of Alignment, and so must the
-// offset of every field that is at least that wide. The CPU reads from any address.
+// Reads a block where it lies. On the GPU its address must be a multiple of Alignment, and so must the offset of every
+// field that is at least that wide. The CPU reads from any address.
 template <int Alignment>
-class Block {
- public:
-  KERNEL_GRID_HOST_DEVICE explicit Block(const uint8_t* bytes) : bytes_(bytes) {}
+struct PointerReader {
+  const uint8_t* bytes;
 
-  KERNEL_GRID_HOST_DEVICE uint32_t u8(int offset) const { return bytes_[offset]; }
-  KERNEL_GRID_HOST_DEVICE int s8(int offset) const { return static_cast<int8_t>(bytes_[offset]); }
-  KERNEL_GRID_HOST_DEVICE uint32_t u16(int offset) const { return read<uint16_t>(offset); }
-  KERNEL_GRID_HOST_DEVICE uint32_t u32(int offset) const { return read<uint32_t>(offset); }
-  KERNEL_GRID_HOST_DEVICE uint64_t u64(int offset) const { return read<uint64_t>(offset); }
-  KERNEL_GRID_HOST_DEVICE float f16(int offset) const { return to_float(Float16{read<uint16_t>(offset)}); }
-  KERNEL_GRID_HOST_DEVICE float f32(int offset) const { return std::bit_cast<float>(u32(offset)); }
-
-  // Entry `index` of the array of 4-bit numbers at `offset`, low nibble first.
-  KERNEL_GRID_HOST_DEVICE uint32_t nibble(int offset, int index) const {
-    return u8(offset + index / 2) >> 4 * (index % 2) & 15;
-  }
-
- private:
   template <class Word>
   KERNEL_GRID_HOST_DEVICE Word read(int offset) const {
 #ifdef __CUDA_ARCH__
-    const uint8_t* field = bytes_ + offset;
+    const uint8_t* field = bytes + offset;
     if constexpr (sizeof(Word) <= Alignment) {
       return *reinterpret_cast<const Word*>(field);
     } else if constexpr (sizeof(Word) == 8) {
-      return u32(offset) | uint64_t{u32(offset + 4)} << 32;
+      return read<uint32_t>(offset) | uint64_t{read<uint32_t>(offset + 4)} << 32;
     } else if constexpr (sizeof(Word) == 4) {
-      return u16(offset) | u16(offset + 2) << 16;
+      return read<uint16_t>(offset) | uint32_t{read<uint16_t>(offset + 2)} << 16;
     } else {
       return field[0] | field[1] << 8;
     }
 #else
     static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "GGUF fields are little-endian");
     Word word;
-    std::memcpy(&word, bytes_ + offset, sizeof word);
+    std::memcpy(&word, bytes + offset, sizeof word);
     return word;
 #endif
   }
 
-  const uint8_t* bytes_;
+  template <class Codebook>
+  KERNEL_GRID_HOST_DEVICE const typename Codebook::Entry* entries() const {
+    return Codebook::entries();
+  }
 };
 
-// The base of a format, which adds `static Octet decode(Bytes b, int g)` for elements 8g to 8g + 7.
-template <int Id, int Elements, int Size, int ZeroCode>
+// The fields of one block. The Reader says how its bytes, and the entries of a codebook, are reached.
+template <class Reader>
+struct Block {
+  Reader reader;
+
+  KERNEL_GRID_HOST_DEVICE uint32_t u8(int offset) const { return reader.template read<uint8_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE int s8(int offset) const { return reader.template read<int8_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE uint32_t u16(int offset) const { return reader.template read<uint16_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE uint32_t u32(int offset) const { return reader.template read<uint32_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE uint64_t u64(int offset) const { return reader.template read<uint64_t>(offset); }
+  KERNEL_GRID_HOST_DEVICE float f16(int offset) const { return to_float(Float16{static_cast<uint16_t>(u16(offset))}); }
+  KERNEL_GRID_HOST_DEVICE float f32(int offset) const { return std::bit_cast<float>(u32(offset)); }
+
+  // Entry `index` of the array of 4-bit numbers at `offset`, low nibble first.
+  KERNEL_GRID_HOST_DEVICE uint32_t nibble(int offset, auto index) const {
+    return u8(offset + index / 2) >> 4 * (index % 2) & 15;
+  }
+
+  template <class Codebook>
+  KERNEL_GRID_HOST_DEVICE typename Codebook::Entry entry(Codebook, int index) const {
+    return reader.template entries<Codebook>()[index];
+  }
+};
+
+// The zero code of the formats whose codes are signed bytes.
+inline constexpr int kSignedZero = 128;
+
+struct NoCodebook {
+  using Entry = uint8_t;
+  static constexpr int size = 0;
+};
+
+// The base of a format, which adds `static Octet decode(auto b, auto g)` for elements 8g to 8g + 7 of the Block b.
+// g is an int, or something that acts like one and is best divided only by powers of two.
+template <int Id, int Elements, int Size, int ZeroCode, class Book = NoCodebook>
 struct BlockFormat {
+  using Codebook = Book;
   static constexpr int id = Id;  // GGML's number for the type
   static constexpr int block_elements = Elements;
   static constexpr int block_bytes = Size;
   static constexpr int zero_code = ZeroCode;
   static constexpr bool is_plain = false;
+  static constexpr bool has_offset = false;      // a format whose octets have an offset says so
+  static constexpr bool has_wide_scale = false;  // and so does one whose scales can reach 2^24
   // What all blocks of a row have, if the first one has it.
   static constexpr int alignment = Size % 8 == 0 ? 8 : Size & -Size;
-  using Bytes = Block<alignment>;
+  using Bytes = Block<PointerReader<alignment>>;
 };
 
 }  // namespace kernel_grid::gguf

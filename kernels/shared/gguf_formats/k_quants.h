@@ -7,7 +7,8 @@ namespace kernel_grid::gguf {
 
 // 16 bytes of 4-bit scale and 4-bit minimum | 64 bytes of codes | f16 scale | f16 scale of minima
 struct Q2_K : BlockFormat<10, 256, 84, 0> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  static constexpr bool has_offset = true;
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
     const uint32_t pair = b.u8(g / 2);
     return {two_bit_codes(b, 16, g), b.f16(80) * bits(pair, 0, 4), -(b.f16(82) * bits(pair, 4, 4))};
   }
@@ -15,11 +16,11 @@ struct Q2_K : BlockFormat<10, 256, 84, 0> {
 
 // 32 bytes of third bits | 64 bytes of low bits | 12 bytes of 6-bit scales | f16 scale
 struct Q3_K : BlockFormat<11, 256, 110, 4> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
-    const int group = g / 2;
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
+    const auto group = g / 2;
     const int low = bits(b.u8(96 + group % 8), 4 * (group / 8), 4);
     const int high = bits(b.u8(104 + group % 4), 2 * (group / 4), 2);
-    return {two_bit_codes(b, 32, g) | one_bit_codes(b, 0, g) << 2, b.f16(108) * (low + 16 * high - 32)};
+    return {two_bit_codes(b, 32, g) | one_bit_codes(b, 0, g, 2), b.f16(108) * (low + 16 * high - 32)};
   }
 };
 
@@ -27,15 +28,16 @@ namespace detail {
 
 // What Q4_K and Q5_K share. They start with f16 scale | f16 scale of minima | 12 bytes that hold a
 // 6-bit scale and minimum for each of 8 groups, and have 128 bytes of nibbles at `nibbles_offset`.
-template <class Bytes>
-KERNEL_GRID_HOST_DEVICE Octet decode_with_minima(Bytes b, int nibbles_offset, int g) {
-  const int group = g / 4;
-  const uint32_t scale_byte = b.u8(4 + group % 4);
-  const uint32_t min_byte = b.u8(8 + group % 4);
-  // Groups 0-3 have the low six bits of those bytes. Groups 4-7 have the top two, and a nibble.
-  const uint32_t rest = b.u8(12 + group % 4);
-  const int scale = group < 4 ? bits(scale_byte, 0, 6) : bits(rest, 0, 4) + 16 * bits(scale_byte, 6, 2);
-  const int min = group < 4 ? bits(min_byte, 0, 6) : bits(rest, 4, 4) + 16 * bits(min_byte, 6, 2);
+KERNEL_GRID_HOST_DEVICE Octet decode_with_minima(auto b, int nibbles_offset, auto g) {
+  const auto group = g / 4;
+  // Groups 0-3 have the low six bits of a byte. Groups 4-7 have the top two of those bytes, and a nibble. Each word
+  // holds those of four groups.
+  const uint32_t scale_bytes = b.u32(4), min_bytes = b.u32(8), nibbles = b.u32(12);
+  const uint32_t late_scales = (nibbles & 0x0f0f0f0f) | (scale_bytes >> 2 & 0x30303030);
+  const uint32_t late_mins = (nibbles >> 4 & 0x0f0f0f0f) | (min_bytes >> 2 & 0x30303030);
+  const bool late = group / 4;
+  const int scale = bits(late ? late_scales : scale_bytes, 8 * (group % 4), 6);
+  const int min = bits(late ? late_mins : min_bytes, 8 * (group % 4), 6);
   const Codes packed = b.u64(nibbles_offset + 32 * (group / 2) + 8 * (g % 4));
   return {bits_of_each(packed, 4 * (group % 2), 4), b.f16(0) * scale, -(b.f16(2) * min)};
 }
@@ -44,23 +46,25 @@ KERNEL_GRID_HOST_DEVICE Octet decode_with_minima(Bytes b, int nibbles_offset, in
 
 // 16 bytes of scales | 128 bytes of codes
 struct Q4_K : BlockFormat<12, 256, 144, 0> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) { return detail::decode_with_minima(b, 16, g); }
+  static constexpr bool has_offset = true;
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) { return detail::decode_with_minima(b, 16, g); }
 };
 
 // 16 bytes of scales | 32 bytes of fifth bits | 128 bytes of low bits
 struct Q5_K : BlockFormat<13, 256, 176, 0> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  static constexpr bool has_offset = true;
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
     Octet octet = detail::decode_with_minima(b, 48, g);
-    octet.codes |= one_bit_codes(b, 16, g) << 4;
+    octet.codes |= one_bit_codes(b, 16, g, 4);
     return octet;
   }
 };
 
 // 128 bytes of low nibbles | 64 bytes of top bits | 16 signed scales | f16 scale
 struct Q6_K : BlockFormat<14, 256, 210, 32> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
     const Codes low = bits_of_each(b.u64(64 * (g / 16) + 8 * (g % 8)), 4 * (g / 8 % 2), 4);
-    return {low | two_bit_codes(b, 128, g) << 4, b.f16(208) * b.s8(192 + g / 2)};
+    return {low | two_bit_codes(b, 128, g, 4), b.f16(208) * b.s8(192 + g / 2)};
   }
 };
 

@@ -3,12 +3,14 @@
 
 #include "kernels/runtime/device/float16.h"
 #include "kernels/runtime/host/dtype.h"
+#include "kernels/shared/gguf_formats/block.h"
 
 namespace kernel_grid::gguf {
 
 template <int Id, class T, DType Type>
 struct PlainFormat {
   using Element = T;
+  using Codebook = NoCodebook;
   static constexpr DType dtype = Type;
   static constexpr int id = Id;
   static constexpr int block_elements = 1;

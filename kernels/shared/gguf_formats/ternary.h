@@ -10,7 +10,7 @@ namespace kernel_grid::gguf {
 // Each run of bytes is read in one pass per digit. A byte is a fraction in [0, 1), so multiplying
 // by 3 moves its next digit out at the top.
 struct TQ1_0 : BlockFormat<34, 256, 54, 1> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) {
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
     const bool in_last_run = g >= 30;
     const int offset = g < 20 ? 8 * (g % 4) : in_last_run ? 48 : 32 + 8 * (g % 2);
     const int pass = g < 20 ? g / 4 : in_last_run ? 2 * (g - 30) : g / 2 - 10;
@@ -33,7 +33,7 @@ struct TQ1_0 : BlockFormat<34, 256, 54, 1> {
 
 // 64 bytes of 2-bit codes | f16 scale
 struct TQ2_0 : BlockFormat<35, 256, 66, 1> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(Bytes b, int g) { return {two_bit_codes(b, 0, g), b.f16(64)}; }
+  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) { return {two_bit_codes(b, 0, g), b.f16(64)}; }
 };
 
 }  // namespace kernel_grid::gguf

@@ -10,12 +10,10 @@ namespace kernel_grid::rope {
 // Pairs whose rotations are held at once. A wider head takes several rounds.
 inline constexpr int kPairsPerRound = 512;
 
-// {cos, sin}. The angle is formed and reduced in float64: in float32 it would be off by 0.004 at position 100,000.
-__device__ inline float2 rotation(const Args& args, int64_t position, int pair) {
+// {cos, sin}. The angle is reduced in float64.
+__device__ inline float2 rotation(const Args& args, int64_t token, int64_t position, int pair) {
   constexpr double kTurnsPerRadian = 0.15915494309189535;
-  const double angle = args.angles ? args.angles[position * args.pairs + pair]
-                                   : (args.start_position + position) * exp2(pair * args.log2_frequency_step);
-  const double turns = angle * kTurnsPerRadian;
+  const double turns = args.angle(token, position, pair) * kTurnsPerRadian;
   float sine, cosine;
   sincospif(2 * static_cast<float>(turns - rint(turns)), &sine, &cosine);
   return {cosine, args.inverse ? -sine : sine};
@@ -43,7 +41,7 @@ __global__ void __launch_bounds__(Config::threads) rope_kernel(const Args args) 
       const unsigned pairs = min(kPairsPerRound, args.pairs - first_pair), packets = pairs / N;
       // Stored as [N][packets], so that neighbouring threads read neighbouring banks.
       for (unsigned i = threadIdx.x; i < pairs; i += Config::threads) {
-        rotations[i % N * packets + i / N] = rotation(args, position, first_pair + i);
+        rotations[i % N * packets + i / N] = rotation(args, token, position, first_pair + i);
       }
       __syncthreads();
 

@@ -32,12 +32,13 @@ def embed(ids: torch.Tensor, data: torch.Tensor, qtype: int, dtype: torch.dtype 
 
     Args:
         ids: int32 or int64, of any shape. An id that is negative or past the last row gives a row of zeros.
-        data: uint8, ``[rows, bytes]``, on the device of ``ids``.
+        data: uint8, ``[rows, bytes]``, on the device of ``ids``. Of a stack ``[experts, rows, bytes]``, the ids pick
+            whole matrices.
         qtype: A GGML type id or a ``gguf.GGMLQuantizationType``.
         dtype: float32, float16 or bfloat16.
 
     Returns:
-        ``[*ids.shape, elements]``.
+        ``[*ids.shape, elements]``, or ``[*ids.shape, rows, elements]`` from a stack.
     """
     return _embed.detached(ids, data, qtype, dtype)
 

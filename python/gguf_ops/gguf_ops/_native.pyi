@@ -1,3 +1,6 @@
 from typing import Any
 
 operators: dict[str, Any]
+
+def qtypes() -> list[tuple[int, str, int, int]]: ...
+def most_packed_tokens(device: int, qtype: int, element_bytes: int, outputs: int, /) -> int: ...

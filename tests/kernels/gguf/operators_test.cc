@@ -60,7 +60,7 @@ TEST(rmsnorm_and_rope_are_one_launch_each_or_none_without_rows) {
       RecordingCaller caller(gpu);
       const Written x = caller.written("x", {2, length, 4, 64}, DType::kFloat16);
       rmsnorm(caller, x, caller.tensor("weight", {64}, DType::kFloat32), 1e-6);
-      rope_in_place(caller, x, 64, 0, 10000, false);
+      rope_in_place(caller, x, 64, 0, 10000, false, nullptr, nullptr);
       CHECK(caller.outputs == Lines{concat("float16 [2, ", length, ", 4, 64]")});
       CHECK(caller.launched() ==
             (length ? Lines{"rmsnorm: float16_max_threads512", "rope: float16_threads128"} : Lines{}));

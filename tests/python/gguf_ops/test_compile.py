@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from gguf_ops import dequantize, embed, quantize, rmsnorm, rope_
-from tests.python.gguf_ops.oracle import Type, assert_identical, decode, random_blocks
+from gguf_ops import dequantize, embed, linear, linear_experts, quantize, rmsnorm, rope_
+from tests.python.gguf_ops.oracle import Type, assert_identical, decode, randn, random_blocks, random_matrix
 from tests.support.gpu import on_both_devices, requires_gpu
 
 
@@ -32,6 +32,21 @@ def test_decoding(device, dynamic):
 def test_quantize():
     x = torch.linspace(-1, 2, 256).view(4, 64)
     assert torch.equal(compiled(lambda x: quantize(x, Type.Q5_0), "cpu")(x), quantize(x, Type.Q5_0))
+
+
+@on_both_devices
+def test_products_and_their_gradients_are_compiled_once_for_any_number_of_tokens(device):
+    data, _ = random_matrix(Type.Q4_0, 3, 64, 64, device=device)
+
+    def loss(x, ids):
+        return linear_experts(linear(x, data[0], Type.Q4_0), data, Type.Q4_0, ids).square().sum()
+
+    function = compiled(loss, device, dynamic=True)
+    for tokens, stance in ((5, "default"), (1000, "fail_on_recompile")):
+        x, ids = randn(tokens, 64, device=device).requires_grad_(), torch.arange(2 * tokens).view(-1, 2).to(device) % 3
+        with torch.compiler.set_stance(stance):
+            (actual,) = torch.autograd.grad(function(x, ids), x)
+        torch.testing.assert_close(actual, torch.autograd.grad(loss(x, ids), x)[0], rtol=1e-4, atol=1e-2)
 
 
 def layers(x, weight, position):
@@ -82,8 +97,8 @@ def test_registrations_agree_with_the_operators(device):
     }
     if device == "cpu":
         calls[operators.quantize] = (x, 2)
-    else:
-        calls[operators.rmsnorm] = (x.clone().requires_grad_(), x[0, 0, 0].clone().requires_grad_(), 1e-6)
-        calls[operators.rope__into] = (x, 16, 3, 10_000.0, True)
+    calls[operators.rmsnorm] = (x.clone().requires_grad_(), x[0, 0, 0].clone().requires_grad_(), 1e-6)
+    calls[operators.rope__into] = (x, 16, 3, 10_000.0, True, None, None)
+    calls[operators.linear] = (x.view(6, 128).clone().requires_grad_(), data, 8, None)
     for operator, arguments in calls.items():
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}

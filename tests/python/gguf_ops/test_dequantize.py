@@ -1,12 +1,12 @@
 import os
 
-import gguf
 import pytest
 import torch
 
 from gguf_ops import dequantize
 from tests.python.gguf_ops.oracle import (
     DTYPES,
+    SIZES,
     Type,
     assert_identical,
     decode,
@@ -32,10 +32,28 @@ def test_equals_gguf_on_random_blocks(device, qtype):
         assert_identical(actual, expected.to(dtype))
 
 
+@pytest.mark.parametrize(
+    ("qtype", "block", "first", "last"),
+    [
+        (Type.Q1_0, "00381b2835424f5c697683909daab7c4d1de", [1, 1, -1, 1, 1, -1, -1, -1], [-1, 1, 1, 1, 1, -1, 1, 1]),
+        (Type.Q2_0, "00381b2835424f5c697683909daab7c4d1de", [2, 1, 0, -1, -1, 1, 1, -1], [0, -1, 0, 2, 1, 2, 0, 2]),
+        (
+            Type.Q8_1,
+            "003800d281899199a1a9b1b9c1c9d1d9e1e9f1f901091119212931394149515961697179",
+            range(-127, -63, 8),
+            range(65, 129, 8),
+        ),
+    ],
+)
+def test_types_that_gguf_lacks_equal_what_ggml_gave(qtype, block, first, last):
+    doubled = 2 * dequantize(torch.tensor(list(bytes.fromhex(block)), dtype=torch.uint8), qtype)
+    assert (doubled[:8].tolist(), doubled[-8:].tolist()) == (list(first), list(last))
+
+
 @on_both_devices
 @for_all_types
 def test_rows_at_every_alignment(device, qtype):
-    block_elements, _ = gguf.GGML_QUANT_SIZES[qtype]
+    block_elements, _ = SIZES[qtype]
     for width in (block_elements, 4096 + 3 * block_elements):
         rows = random_blocks(qtype, 16, width)
         size = rows.shape[1]

@@ -63,6 +63,15 @@ def test_huge_table_beyond_4_gigabytes(device):
     assert_identical(embed(ids, data, Type.Q8_0), decode(row, Type.Q8_0, torch.float16))
 
 
+@on_both_devices
+def test_ids_pick_whole_matrices_of_a_stack(device):
+    stack, ids = random_blocks(Type.Q5_0, 4, 6, 96).to(device), torch.tensor([[3, -1], [0, 4]], device=device)
+    for data in (stack, stack[:, 1:4], stack[:, ::2], stack[..., 22:], stack[:, :1]):
+        expected = look_up(ids, data.flatten(1), Type.Q5_0).unflatten(-1, (data.shape[1], -1))
+        with guarded_allocations():
+            assert_identical(embed(ids, data, Type.Q5_0), expected)
+
+
 @requires_gpu
 def test_graph_replay_reads_new_ids():
     data, ids = random_blocks(Type.Q6_K, 5, 256).cuda(), torch.tensor([0, 1], device="cuda")

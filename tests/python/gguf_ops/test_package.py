@@ -8,10 +8,10 @@ def test_the_module_is_built_for_the_stable_abi():
     assert Path(gguf_ops._native.__file__).name == "_native.abi3.so"
 
 
-def test_needs_neither_gguf_nor_a_gpu_nor_assertions():
+def test_needs_neither_gguf_nor_transformers_nor_a_gpu_nor_assertions():
     script = """
         import sys
-        sys.modules["gguf"] = None
+        sys.modules["gguf"] = sys.modules["transformers"] = None
         import gguf_ops, torch
         print(gguf_ops.dequantize(gguf_ops.quantize(torch.full((32,), 8.0), 2), 2).sum().item())
         try:

@@ -1,0 +1,132 @@
+"""Products with packed matrices."""
+
+import functools
+from numbers import Integral
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _dense, _native
+from ._library import library
+from ._qtypes import QTYPES
+from ._runtime import Gradient, SavedCall
+
+
+def _linear_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
+    gradients = {}
+    if call.needs("x"):
+        gradients["x"] = _dense.multiply_transposed(gradient, call.data, call.qtype)
+    if call.needs("bias"):
+        gradients["bias"] = gradient[None].flatten(0, -2).sum(0, dtype=torch.float32)
+    return gradients
+
+
+_linear = library.operator("linear", Gradient(_linear_backward, saved={"data": ["x"]}), autocast=["x"])
+_packed_linear, _packed_linear_if_plain = _linear.run, _linear._run_if_plain
+_most_packed_tokens = functools.cache(_native.most_packed_tokens)
+
+
+def _prefers_dense(x: Tensor, data: Tensor, qtype: int) -> bool:
+    """False for some wrong arguments, and true for others; both routes refuse them alike."""
+    if not (isinstance(x, Tensor) and isinstance(data, Tensor) and isinstance(qtype, (int, Integral))):
+        return False
+    if qtype not in QTYPES or data.ndim != 2 or data.numel() == 0:
+        return False
+    device = x.get_device() if x.is_cuda else -1
+    return x.shape[:-1].numel() > _most_packed_tokens(device, qtype, x.element_size(), data.shape[0])
+
+
+def _packed_or_dense_linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None) -> Tensor:
+    if _prefers_dense(x, data, qtype):
+        _packed_linear(x[:0], data, qtype, bias)  # Without tokens, it checks the arguments and does no more.
+        return _dense.multiply(x, data, int(qtype), bias)
+    result: Tensor = _packed_linear(x, data, qtype, bias)
+    return result
+
+
+def _linear_if_plain(args: tuple[Any, ...], options: int) -> Any:
+    """The runtime's way around the dispatcher leads straight to the packed kernels, so a dense product avoids it."""
+    x, data, qtype, _ = args
+    if type(x) in (Tensor, torch.nn.Parameter) and _prefers_dense(x, data, qtype):
+        return NotImplemented
+    return _packed_linear_if_plain(args, options)
+
+
+# The choice is made inside the operator, so a compiled program does not depend on the number of tokens.
+_linear.run, _linear._run_if_plain = _packed_or_dense_linear, _linear_if_plain
+
+
+def linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None = None) -> Tensor:
+    """Return ``x @ W.T + bias``, where ``data`` holds the rows of ``W`` as GGUF blocks, on the CPU or a GPU.
+
+    ``x`` is not quantized, and sums are float32. The same call always gives the same bytes. It follows autocast, and is
+    differentiable in ``x`` and ``bias``; for that it keeps only ``data``.
+
+    Args:
+        x: float32, float16 or bfloat16, ``[..., inputs]``.
+        data: uint8, ``[outputs, bytes]``, where a row decodes to ``inputs`` elements.
+        qtype: A GGML type id or a ``gguf.GGMLQuantizationType``.
+        bias: ``[outputs]``, in any of the dtypes that ``x`` may have.
+
+    Returns:
+        ``[..., outputs]``, in the dtype of ``x``.
+    """
+    return _linear(x, data, qtype, bias)
+
+
+@torch.library.custom_op("gguf_ops::experts_transposed", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
+def _experts_transposed(gradient: Tensor, data: Tensor, qtype: int, ids: Tensor) -> Tensor:
+    """``gradient[t, k] @ W[ids[t, k]]``. It waits for the GPU to learn how many tokens each expert has."""
+    result = _empty_transposed(gradient, data, qtype, ids).zero_()
+    rows, result_rows = gradient.flatten(0, 1), result.flatten(0, 1)
+    sorted_ids, order = ids.flatten().sort(stable=True)
+    experts, counts = sorted_ids.unique_consecutive(return_counts=True)
+    for expert, members in zip(experts.tolist(), order.split(counts.tolist()), strict=False):
+        if 0 <= expert < len(data):
+            result_rows[members] = _dense.multiply_transposed(rows[members], data[expert], qtype)
+    return result
+
+
+def _empty_transposed(gradient: Tensor, data: Tensor, qtype: int, ids: Tensor) -> Tensor:
+    return gradient.new_empty((*ids.shape, QTYPES[qtype].elements_in(data.shape[-1])))
+
+
+def _save_experts(ctx: Any, inputs: tuple[Tensor, Tensor, int, Tensor], output: Tensor) -> None:
+    _, data, ctx.qtype, ids = inputs
+    ctx.save_for_backward(data, ids)
+
+
+def _transposed_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+    data, ids = ctx.saved_tensors
+    return linear_experts(gradient, data, ctx.qtype, ids), None, None, None
+
+
+_experts_transposed.register_fake(_empty_transposed)
+_experts_transposed.register_autograd(_transposed_backward, setup_context=_save_experts)
+
+
+def _experts_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
+    each_choice = _experts_transposed(gradient, call.data, call.qtype, call.ids)
+    return {"x": each_choice if len(call.shape_of("x")) == 3 else each_choice.sum(1)}
+
+
+_linear_experts = library.operator("linear_experts", Gradient(_experts_backward, saved=["data", "ids"]), autocast=["x"])
+
+
+def linear_experts(x: Tensor, data: Tensor, qtype: int, ids: Tensor) -> Tensor:
+    """Multiply each token by the experts that it chose, on the CPU or a GPU. It never waits for the GPU.
+
+    It follows autocast, and is differentiable in ``x``. The backward pass does wait for the GPU.
+
+    Args:
+        x: float32, float16 or bfloat16. ``[tokens, inputs]``, or ``[tokens, choices, inputs]`` for a row of its own
+            for each choice.
+        data: uint8, ``[experts, outputs, bytes]``.
+        qtype: A GGML type id or a ``gguf.GGMLQuantizationType``.
+        ids: int32 or int64, ``[tokens, choices]``. An id that is negative or past the last expert gives zeros.
+
+    Returns:
+        ``[tokens, choices, outputs]``, in the dtype of ``x``.
+    """
+    return _linear_experts(x, data, qtype, ids)

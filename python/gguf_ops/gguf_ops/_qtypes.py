@@ -1,0 +1,34 @@
+"""The block sizes of the types that can be decoded."""
+
+from numbers import Integral
+from typing import NamedTuple
+
+from . import _native
+
+
+class QType(NamedTuple):
+    id: int
+    name: str
+    block_elements: int
+    block_bytes: int
+
+    def elements_in(self, size: int) -> int:
+        """The number of elements in ``size`` bytes of whole blocks."""
+        return size // self.block_bytes * self.block_elements
+
+    def bytes_of(self, elements: int) -> int:
+        """The size of that many elements, which are whole blocks."""
+        return elements // self.block_elements * self.block_bytes
+
+
+QTYPES = {fields[0]: QType(*fields) for fields in _native.qtypes()}
+
+
+def find_qtype(qtype: object) -> QType:
+    """Look up a GGML type id or a ``gguf.GGMLQuantizationType``."""
+    if isinstance(qtype, bool) or not isinstance(qtype, Integral):
+        raise TypeError(f"qtype must be an int, got {type(qtype).__name__}")
+    if int(qtype) not in QTYPES:
+        choices = ", ".join(f"{each.name} ({each.id})" for each in QTYPES.values())
+        raise ValueError(f"qtype must be a type that can be decoded, got {int(qtype)}; these are {choices}")
+    return QTYPES[int(qtype)]

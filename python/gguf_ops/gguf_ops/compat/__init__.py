@@ -1,0 +1,1 @@
+"""gguf_ops under the names that other libraries call."""
