@@ -10,7 +10,7 @@ from torch import Tensor
 from . import _dense, _native
 from ._library import library
 from ._qtypes import QTYPES
-from ._runtime import Gradient, SavedCall
+from ._runtime import Detour, Gradient, SavedCall
 
 
 def _linear_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
@@ -22,14 +22,14 @@ def _linear_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
     return gradients
 
 
-_linear = library.operator("linear", Gradient(_linear_backward, saved={"data": ["x"]}), autocast=["x"])
-_packed_linear, _packed_linear_if_plain = _linear.run, _linear._run_if_plain
 _most_packed_tokens = functools.cache(_native.most_packed_tokens)
 
 
-def _prefers_dense(x: Tensor, data: Tensor, qtype: int) -> bool:
+def _prefers_dense(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None) -> bool:
     """False for some wrong arguments, and true for others; both routes refuse them alike."""
-    if not (isinstance(x, Tensor) and isinstance(data, Tensor) and isinstance(qtype, (int, Integral))):
+    if not (
+        type(x) in (Tensor, torch.nn.Parameter) and isinstance(data, Tensor) and isinstance(qtype, (int, Integral))
+    ):
         return False
     if qtype not in QTYPES or data.ndim != 2 or data.numel() == 0:
         return False
@@ -37,24 +37,17 @@ def _prefers_dense(x: Tensor, data: Tensor, qtype: int) -> bool:
     return x.shape[:-1].numel() > _most_packed_tokens(device, qtype, x.element_size(), data.shape[0])
 
 
-def _packed_or_dense_linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None) -> Tensor:
-    if _prefers_dense(x, data, qtype):
-        _packed_linear(x[:0], data, qtype, bias)  # Without tokens, it checks the arguments and does no more.
-        return _dense.multiply(x, data, int(qtype), bias)
-    result: Tensor = _packed_linear(x, data, qtype, bias)
-    return result
+def _dense_linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None) -> Tensor:
+    _linear.run(x[:0], data, qtype, bias)  # Without tokens, the binding checks the arguments and does no more.
+    return _dense.multiply(x, data, int(qtype), bias)
 
 
-def _linear_if_plain(args: tuple[Any, ...], options: int) -> Any:
-    """The runtime's way around the dispatcher leads straight to the packed kernels, so a dense product avoids it."""
-    x, data, qtype, _ = args
-    if type(x) in (Tensor, torch.nn.Parameter) and _prefers_dense(x, data, qtype):
-        return NotImplemented
-    return _packed_linear_if_plain(args, options)
-
-
-# The choice is made inside the operator, so a compiled program does not depend on the number of tokens.
-_linear.run, _linear._run_if_plain = _packed_or_dense_linear, _linear_if_plain
+_linear = library.operator(
+    "linear",
+    Gradient(_linear_backward, saved={"data": ["x"]}),
+    autocast=["x"],
+    detour=Detour(_prefers_dense, _dense_linear),
+)
 
 
 def linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None = None) -> Tensor:

@@ -2,6 +2,6 @@
 
 from .frameworks import Tensor
 from .gradient import Gradient, SavedCall
-from .operator import Library, Operator
+from .operator import Detour, Library, Operator
 
-__all__ = ["Gradient", "Library", "Operator", "SavedCall", "Tensor"]
+__all__ = ["Detour", "Gradient", "Library", "Operator", "SavedCall", "Tensor"]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .frameworks import needs_paddle_gradient
 from .gradient import Gradient
@@ -22,6 +22,21 @@ def _is_recent(torch: Any) -> bool:
     return hasattr(getattr(torch, "Tensor", None), "__dlpack_c_exchange_api__")
 
 
+class Detour(NamedTuple):
+    """Another way to the same results, for calls that the framework's own operators serve better.
+
+    It is taken inside the operator, so tracing, autocast and the gradient stay as they are, and a compiled program does
+    not depend on the choice.
+
+    Attributes:
+        applies: Takes the arguments before they are checked, and must be false for a tensor subclass.
+        run: Takes the arguments and returns the results. It must refuse what the binding does.
+    """
+
+    applies: Callable[..., bool]
+    run: Callable[..., Any]
+
+
 class Operator:
     """One operator of a native module. Call it with all its arguments, by position. ``Library.operator`` makes it."""
 
@@ -33,6 +48,7 @@ class Operator:
         autocast: Sequence[str],
         capturable: bool | Callable[..., bool],
         overwrites_history: bool,
+        detour: Detour | None = None,
     ) -> None:
         text, kinds, self.run, self._run_if_plain, self.trace = binding
         self.signature = Signature(text, kinds)
@@ -42,6 +58,16 @@ class Operator:
         self.capturable = capturable
         self.overwrites_history = overwrites_history
         self._options = _FOLLOWS_AUTOCAST if autocast else 0
+        if detour is not None:
+            self._add_detour(detour)
+
+    def _add_detour(self, detour: Detour) -> None:
+        run, run_if_plain = self.run, self._run_if_plain
+        self.run = lambda *args: (detour.run if detour.applies(*args) else run)(*args)
+        # The direct route leads straight to the binding, so a call that takes the detour goes through the framework.
+        self._run_if_plain = lambda args, options: (
+            NotImplemented if detour.applies(*args) else run_if_plain(args, options)
+        )
 
     def __call__(self, *args: Any) -> Any:
         """Run it under autograd. Without a ``Gradient``, a backward pass that reaches a result raises."""
@@ -101,6 +127,7 @@ class Library:
         autocast: Sequence[str] = (),
         capturable: bool | Callable[..., bool] = True,
         overwrites_history: bool = False,
+        detour: Detour | None = None,
     ) -> Operator:
         """Declare an operator of the binding. Do so once, when the package is imported.
 
@@ -112,9 +139,10 @@ class Library:
                 the CUDA graphs of ``torch.compile``. It may be a function of the arguments.
             overwrites_history: Accept a written tensor that requires a gradient, and raise only if a backward pass
                 reaches the write. By default such a call is refused.
+            detour: A Python function that takes the place of the binding for some calls.
         """
         operator = Operator(
-            self._namespace, self._native.operators[name], gradient, autocast, capturable, overwrites_history
+            self._namespace, self._native.operators[name], gradient, autocast, capturable, overwrites_history, detour
         )
         DECLARED.append(operator)
         # A call registers the operators when it needs them, but torch.export.load needs them before any call.
