@@ -73,8 +73,10 @@ def _defines(extension: Extension, has_cuda: bool) -> list[str]:
 def _device_attributes(
     extension: Extension, device: CompileFlags, limited_api: str, headers: set[str]
 ) -> dict[str, Any]:
-    # nvcc's -O is the host compiler's level, which the build mode sets.
-    copts = [flag for flag in device.kept if not re.fullmatch(r"-O[123]?", flag)]
+    copts = list(device.kept)
+    # nvcc optimises a file's host code only when asked to, and the rule would ask.
+    if not any(re.search(r"(^|[=, ])-O\d", flag) for flag in extension.nvcc_flags):
+        copts.append("-O0")
     # setup.py leaves the assertions of .cu files on, and code may count on what they evaluate.
     if "-DNDEBUG" not in extension.nvcc_flags and "NDEBUG" not in extension.defines and "-UNDEBUG" not in copts:
         copts.append("-UNDEBUG")
@@ -121,6 +123,8 @@ def targets(extension: Extension, context: Context) -> list[Call]:
 
     folders = list(dict.fromkeys(extension.include_dirs + host.folders + device.folders))
     includes = [f for f in folders if not f.startswith("/") and any((context.copy / f).glob("*"))]
+    for folder in (f for f in folders if not f.startswith("/") and f not in includes):
+        notes.add(f"The include folder {folder} is missing or empty, and is left out. Is it a git submodule?")
     forced = [file for file in host.forced_includes + device.forced_includes if file in context.files]
     included = scan(context.copy, sources + declarations + forced, includes)
     headers = included.own | set(forced)
@@ -130,8 +134,8 @@ def targets(extension: Extension, context: Context) -> list[Call]:
     labels |= dependencies(
         extension, [f for f in folders if f.startswith("/")], included.outside, context.survey.toolkit, notes
     )
-    # cuda_sources brings the runtime, and python_extension pybind11.
-    labels -= {"cudart"} if cuda else {"pybind11"}
+    # cuda_sources brings the runtime, and python_extension the headers of Python and pybind11.
+    labels -= {"cudart"} if cuda else {"pybind11", "python_headers"}
     context.labels |= labels
     limited_api = _limited_api(extension, host, context)
     shared = {

@@ -10,7 +10,9 @@ from .model import Notes
 
 _FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "--include-path", "--system-include")
 _FILE_OPTIONS = ("-include", "--pre-include")
-_ARCH_OPTIONS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code", "--gpu-code")
+_SHORT_ARCH_OPTIONS = ("-arch", "--gpu-architecture")
+_CODE_OPTIONS = ("-code", "--gpu-code")
+_ARCH_OPTIONS = ("-gencode", "--generate-code", *_SHORT_ARCH_OPTIONS, *_CODE_OPTIONS)
 _HOST_COMPILER_OPTIONS = ("-ccbin", "--compiler-bindir")
 _PASSING_OPTIONS = (
     "-Xcompiler",
@@ -21,8 +23,8 @@ _PASSING_OPTIONS = (
     "-Xfatbin",
     "-Xlinker",
 )
-_WITH_VALUE = (*_FOLDER_OPTIONS, *_FILE_OPTIONS, *_ARCH_OPTIONS, *_HOST_COMPILER_OPTIONS, *_PASSING_OPTIONS)
-_WITH_VALUE += ("-D", "-U", "-L", "-l", "-std", "--std", "-t", "--threads", "-rdc", "--relocatable-device-code")
+_WITH_VALUE = {*_FOLDER_OPTIONS, *_FILE_OPTIONS, *_ARCH_OPTIONS, *_HOST_COMPILER_OPTIONS, *_PASSING_OPTIONS}
+_WITH_VALUE |= {"-D", "-U", "-L", "-l", "-std", "--std", "-t", "--threads", "-rdc", "--relocatable-device-code"}
 
 # The rules pass these anyway, or they change only what is printed.
 _NEEDLESS = re.compile(
@@ -76,6 +78,9 @@ def in_project(path: str, root: Path) -> str:
 
 def _archs(targets: list[tuple[str, str]], notes: Notes) -> list[str]:
     ptx: dict[str, bool] = {}
+    # Beside -code, -arch only says what to compile from.
+    if any(option in _CODE_OPTIONS for option, _ in targets):
+        targets = [(option, value) for option, value in targets if option not in _SHORT_ARCH_OPTIONS]
     for option, value in targets:
         codes = value.partition("code=")[2] or value
         names = re.findall(r"(sm|compute|lto)_(\d+[af]?)", codes)
@@ -85,9 +90,7 @@ def _archs(targets: list[tuple[str, str]], notes: Notes) -> list[str]:
             notes.add(f"{spelled(option, value)} is left out. List the architectures in .bazelrc.")
         for kind, arch in names:
             # Without -code, -arch=sm_90 means the machine code and the PTX.
-            ptx[arch] = (
-                ptx.get(arch, False) or kind == "compute" or (option in _ARCH_OPTIONS[2:4] and len(targets) == 1)
-            )
+            ptx[arch] = ptx.get(arch, False) or kind == "compute" or option in _SHORT_ARCH_OPTIONS
     dotted = {arch: re.sub(r"(\d[af]?)$", r".\1", arch) for arch in ptx}
     # CUDA 13 calls 10.1 by the name 11.0.
     if unknown := [arch for arch in ptx if int(arch.rstrip("af")) < _OLDEST_ARCH or arch.startswith("101")]:
@@ -113,7 +116,7 @@ def compile_flags(words: list[str], root: Path, notes: Notes) -> CompileFlags:
             notes.add(f"{flag} is left out: {reason}.")
         elif option == "-U" and f"-D{value}" in flags.kept:
             flags.kept = [kept for kept in flags.kept if kept != f"-D{value}"]
-        elif not _NEEDLESS.fullmatch(flag) and flag not in flags.kept:
+        elif not _NEEDLESS.fullmatch(flag):
             flags.kept.append(flag)
         if flag.endswith(("-march=native", "-mcpu=native")):
             notes.add(f"{flag} is kept, but a cache does not know the processor. Share none between different ones.")

@@ -4,10 +4,11 @@ import os
 import re
 import textwrap
 from pathlib import Path
+from typing import Any
 
 from ..launcher.paths import ROOT
 from .extensions import Context, targets
-from .model import Call, InitError, Notes
+from .model import Call, Glob, InitError, Notes
 from .pyproject import Pyproject
 from .starlark import build_file
 from .survey import surveyed
@@ -21,6 +22,9 @@ bazel_dep(name = "deep_select", version = "{version}")
 
 _BAZELRC = """\
 {archs}
+# The optimising JIT costs a short-lived server more time than it saves.
+startup --host_jvm_args=-XX:TieredStopAtLevel=1
+
 common --noenable_workspace --lockfile_mode=off
 build --compilation_mode=opt --@deep_select//:provide_cc_toolchain
 test --test_output=errors
@@ -46,6 +50,10 @@ Next:
   pip install --no-build-isolation .   or with -e
 Add /bazel-* and /user.bazelrc to .gitignore."""
 
+# Bazel cannot read sources from a top folder of this name. The attributes that hold such paths go through a link.
+_RESERVED, _LINK = "external", "external_link"
+_PATHS = {"hdrs", "includes", "pxds", "src", "srcs"}
+
 # The labels of the pinned Cythons, each with its version. The first is the default.
 _CYTHONS = {"": "3.2.9", "cython_0_29": "0.29.37"}
 
@@ -64,6 +72,26 @@ def _lift_archs(calls: list[Call]) -> list[str]:
     if len({tuple(call.attributes["archs"]) for call in cuda}) != 1:
         return []
     return [call.attributes.pop("archs") for call in cuda][0]  # noqa: RUF015
+
+
+def _through_link(value: Any) -> Any:
+    """Rewrites the paths below the folder that Bazel keeps for itself."""
+    if isinstance(value, Glob):
+        return Glob(_through_link(value.patterns), _through_link(value.files))
+    if isinstance(value, list):
+        return [_through_link(item) for item in value]
+    return re.sub(rf"^{_RESERVED}(?=/|$)", _LINK, value) if isinstance(value, str) else value
+
+
+def _avoid_reserved_folder(calls: list[Call], notes: Notes) -> bool:
+    """Returns whether the targets now need the link."""
+    before = [dict(call.attributes) for call in calls]
+    for call in calls:
+        call.attributes |= {key: _through_link(call.attributes[key]) for key in _PATHS & call.attributes.keys()}
+    if before == [call.attributes for call in calls]:
+        return False
+    notes.add(f"Bazel keeps the name {_RESERVED}/ for itself, so the build reads that folder through the link {_LINK}.")
+    return True
 
 
 def _bazelrc(archs: list[str], context: Context) -> str:
@@ -103,6 +131,9 @@ def _generated(context: Context) -> dict[str, bytes]:
     }
     new = {file: data for file, data in made.items() if not (context.root / file).exists()}
     changed = [file for file, data in made.items() if file not in new and (context.root / file).read_bytes() != data]
+    for file in new:
+        if checkout := next((f for f in Path(file).parents[:-1] if (context.copy / f / ".git").exists()), None):
+            raise InitError(f"setup.py checks out {checkout}. Do that first, as with `git submodule update --init`.")
     if new:
         listed = textwrap.shorten(", ".join(new), 300)
         context.notes.add(f"setup.py generates {listed}. Today's are written once, so commit them, or add a genrule.")
@@ -111,7 +142,8 @@ def _generated(context: Context) -> dict[str, bytes]:
     return new
 
 
-def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> dict[str, bytes]:
+def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> tuple[dict[str, bytes], bool]:
+    """The files to write, and whether the link is needed."""
     with surveyed(root) as (survey, copy):
         for note in survey.notes:
             notes.add(note)
@@ -121,7 +153,7 @@ def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> dict[str, bytes]:
             raise InitError("\n".join(["setup.py lists no Python file, and no extension that can be built.", *notes]))
         loaders = _add_paddle_loaders(context)
         calls = [call for group in by_extension for call in group]
-        archs = _lift_archs(calls)
+        archs, needs_link = _lift_archs(calls), _avoid_reserved_folder(calls, notes)
         calls.append(wheel_target([group[-1].attributes["name"] for group in by_extension], pyproject.project, context))
         generated = _generated(context)
 
@@ -136,7 +168,7 @@ def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> dict[str, bytes]:
     if environments and not (root / ".bazelignore").exists():
         texts[".bazelignore"] = "".join(f"{name}\n" for name in environments)
     texts["pyproject.toml"] = pyproject.with_backend(context.labels, notes)
-    return {name: text.encode() for name, text in texts.items()} | loaders | generated
+    return {name: text.encode() for name, text in texts.items()} | loaders | generated, needs_link
 
 
 def init(root: Path, force: bool = False, dry_run: bool = False) -> None:
@@ -146,7 +178,7 @@ def init(root: Path, force: bool = False, dry_run: bool = False) -> None:
     if not ((root / "setup.py").exists() or (root / "setup.cfg").exists() or uses_setuptools):
         raise InitError(f"{root} has no setup.py. Run this in the folder of a project that builds with setuptools.")
 
-    files = _plan(root, pyproject, notes)
+    files, needs_link = _plan(root, pyproject, notes)
     files = {
         name: data for name, data in files.items() if not (root / name).is_file() or (root / name).read_bytes() != data
     }
@@ -163,6 +195,8 @@ def init(root: Path, force: bool = False, dry_run: bool = False) -> None:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(data)
     if not dry_run:
+        if needs_link and not os.path.lexists(root / _LINK):
+            (root / _LINK).symlink_to(_RESERVED)
         print(f"Wrote {', '.join(files)}." if files else "The files are up to date.")
     if notes:
         print("\nNot carried over, or to check:")

@@ -1,5 +1,6 @@
 """Finds the labels that stand for the outside headers and libraries of an extension."""
 
+import importlib.util
 import re
 import sys
 import sysconfig
@@ -23,6 +24,7 @@ _HEADERS = {
     "nvrtc": r"nvrtc\.h",
     "nvtx": r"nvtx3/.*",
     "pybind11": r"pybind11/.*",
+    "python_headers": r"Python\.h",
 }
 _UNSERVED_HEADERS = re.compile(
     r"(cudnn\w*|cupti\w*|cusparseLt|cutensor|mpi|nccl|nvml|nvshmem\w*|nvToolsExt)\.h|cutlass/util/.*"
@@ -35,18 +37,19 @@ _LIBRARIES |= {"cublasLt": "cublas", "cuda": "cuda_driver", "cudart_static": "cu
 _FRAMEWORK_LIBRARIES = re.compile(r"c10(_cuda)?|torch(_cpu|_cuda|_python)?|:libpaddle\.so|cudadevrt")
 _SYSTEM_LIBRARIES = {"dl", "gomp", "m", "pthread", "rt", "stdc++"}
 
-# The installed packages whose folders a label replaces.
-_PACKAGE_FOLDER = re.compile(
-    r".*/(?:site-packages|dist-packages|[^/]*python[^/]*)/(numpy|nvidia|paddle|pybind11|torch)(/.*)?"
-)
+# The installed packages whose folders a label replaces, each with that label.
+_PACKAGES = {"numpy": "numpy", "nvidia": "cudart", "paddle": "paddle", "pybind11": "pybind11", "torch": "torch"}
 
 
 def _provider(folder: str, toolkit: str) -> str | None:
     """The label that replaces a folder outside the project. It is empty for Python's own, and None if there is none."""
     if folder.startswith((toolkit, "/usr/local/cuda", "/opt/cuda")):
         return "cudart"
-    if package := _PACKAGE_FOLDER.fullmatch(folder):
-        return {"nvidia": "cudart"}.get(package[1], package[1])
+    for package, label in _PACKAGES.items():
+        spec = importlib.util.find_spec(package)
+        homes = (spec and spec.submodule_search_locations) or []
+        if any(Path(folder).resolve().is_relative_to(Path(home).resolve()) for home in homes):
+            return label
     python = {sysconfig.get_path("include"), sysconfig.get_path("platinclude"), f"{sys.prefix}/include"}
     return "" if folder in python | {"/usr/include", "/usr/local/include"} else None
 
@@ -95,5 +98,5 @@ def dependencies(extension: Extension, folders: list[str], headers: set[str], to
         notes.add("The project holds no CUTLASS, so the pinned one is used. MODULE.bazel can pin another.")
 
     if framework := extension.framework or next((name for name in ("paddle", "torch") if name in labels), ""):
-        labels = labels - {"paddle", "pybind11", "torch"} | {_framework_label(framework, headers)}
+        labels = labels - {"paddle", "pybind11", "python_headers", "torch"} | {_framework_label(framework, headers)}
     return labels - ({"cublas", "cudart", "cusolver", "cusparse"} if "torch_cuda" in labels else set())

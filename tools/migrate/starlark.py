@@ -54,7 +54,8 @@ def build_file(calls: list[Call]) -> str:
     rules = ", ".join(f'"{rule}"' for rule in sorted({call.rule for call in calls}))
     blocks = [f'load("@deep_select//tools:defs.bzl", {rules})']
     *waiting, wheel = calls
-    listed, tables = list(wheel.attributes["extensions"]), []
+    listed = list(wheel.attributes["extensions"])
+    tables: list[str] = []
     while waiting:
         first = waiting[0]
         alike = [call for call in waiting if call.rule == "cython_extension" and _rest(call) == _rest(first)]
@@ -68,7 +69,7 @@ def build_file(calls: list[Call]) -> str:
             f"{table} = {_expression(sources, '')}",
             f"[\n{body}\n{_INDENT}for module, src in {table}.items()\n]",
         ]
-        tables.append(f"{table}.keys()")
+        tables.append(f"list({table})")
         listed = [label for label in listed if label[1:] not in sources]
         waiting = [call for call in waiting if call not in alike]
     extensions = _Code(" + ".join(tables + ([_expression(listed, _INDENT)] if listed else [])))

@@ -51,6 +51,8 @@ def _version(version: str, context: Context) -> dict[str, str]:
         for file in _TOP_VERSION_FILES + sorted(candidates, key=lambda file: file.count("/")):
             if _holds_version(context.root / file, wanted):
                 return {"version_file": file}
+    if not any(version in _text(context.root / name) for name in ("setup.py", "setup.cfg")):
+        context.notes.add("setup.py computes the version, or gives none. From now on, keep it in BUILD.bazel.")
     return {"version": Version(version).public}
 
 

@@ -12,6 +12,7 @@ from ..launcher.paths import ROOT
 from .project import Project
 
 LAUNCHER = [sys.executable, str(ROOT / "tools/bazel")]
+_THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def environment() -> dict[str, str]:
@@ -19,7 +20,7 @@ def environment() -> dict[str, str]:
     # pip isolates a back end with these two variables, which would hide pip itself from the repository rules.
     variables = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "PYTHONNOUSERSITE")}
     return variables | {
-        "KERNEL_GRID_PYTHONPATH": os.pathsep.join(folder for folder in sys.path[1:] if os.path.isabs(folder)),
+        "KERNEL_GRID_PYTHONPATH": os.pathsep.join([_THIS_PYTHON, *filter(os.path.isabs, sys.path[1:])]),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
     }
 
@@ -29,7 +30,7 @@ def _python_version() -> str:
     python3 = Path(sys.executable).with_name("python3")
     if python3.exists() and python3.samefile(sys.executable):
         return "host"
-    return f"{sys.version_info.major}.{sys.version_info.minor}"
+    return _THIS_PYTHON
 
 
 @contextlib.contextmanager

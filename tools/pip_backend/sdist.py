@@ -16,7 +16,7 @@ from .project import Project, current_project
 from .settings import ConfigSettings
 
 # What builds leave in a project, whether or not .gitignore knows of it. A leading slash means the top folder only.
-_PRODUCTS = [".git", "__pycache__", "*.egg-info", "*.abi3.so", "*.cpython-*.so"]
+_PRODUCTS = [".git", "__pycache__", "*.egg-info", "*.abi3.so", "*.cpython-*.so", "*_pd_.so"]
 _PRODUCTS += ["/bazel-*", "/build", "/dist", "/user.bazelrc", "/MODULE.bazel.lock"]
 
 

@@ -17,8 +17,8 @@ visibility("//tools/...")
 # `kernel-grid accept-spills` writes this file beside the BUILD file.
 _ACCEPTED_SPILLS = "accepted_spills.json"
 
-# The build mode already gives the host compiler a level, and nvcc warns of a second one. Device code is optimised anyway.
-_REDUNDANT_COPTS = ["-O", "-O1", "-O2", "-O3"]
+# The options that hand the next word to another program.
+_PASSING_ON = ["--compiler-options", "--ptxas-options", "-Xcicc", "-Xcompiler", "-Xptxas"]
 
 def _cuda_objects_impl(ctx):
     if not ctx.attr.libraries:
@@ -45,16 +45,10 @@ plain_cuda_objects = rule(
     },
 )
 
-def _nvcc_flags(copts):
-    if type(copts) != "list":  # A select cannot be looked into.
-        return ["-std=c++20"] + copts
-    has_standard = any([flag.startswith(("-std", "--std")) for flag in copts])
-    kept = [
-        flag
-        for flag, previous in zip(copts, [""] + copts)
-        if flag not in _REDUNDANT_COPTS or (previous.startswith(("-X", "--")) and previous.endswith(("ptxas", "compiler", "-options")))
-    ]
-    return ([] if has_standard else ["-std=c++20"]) + kept
+def _sets(copts, options):
+    """Whether a flag for nvcc itself starts with one of the options. A select cannot be looked into."""
+    flags = copts if type(copts) == "list" else []
+    return any([flag.startswith(options) and previous not in _PASSING_ON for flag, previous in zip(flags, [""] + flags)])
 
 def cuda_sources(
         name,
@@ -95,6 +89,10 @@ def cuda_sources(
     interface = name + ".headers"
     headers(name = interface, hdrs = hdrs, includes = includes, defines = defines, deps = deps, tags = ["manual"], **common)
     gencode = fixed_gencode(own_archs) if own_archs else selected_gencode()
+    standard = [] if _sets(copts, ("-std", "--std")) else ["-std=c++20"]
+
+    # nvcc warns of a second -O, so a level in `copts` replaces that of the build mode.
+    features = ["-fastbuild", "-opt"] if _sets(copts, ("-O", "--optimize")) else []
     libraries = []
     for src in srcs:
         label = native.package_relative_label(src)
@@ -107,7 +105,8 @@ def cuda_sources(
             name = libraries[-1],
             srcs = [src],
             archs = gencode.archs,
-            copts = ["--objdir-as-tempdir", origin] + mode_copts() + gencode.copts + _nvcc_flags(copts),
+            copts = ["--objdir-as-tempdir", origin] + mode_copts() + gencode.copts + standard + copts,
+            features = features,
             ptxasopts = ptxasopts,
             deps = [interface] + gencode.deps,
             tags = COMPILE_TAGS,

@@ -48,6 +48,7 @@ def _declared(ctx, spec, extensions):
         "modules": [
             {
                 "cubins": [arch for unit in built(target[KernelsInfo].units) if not unit.plain for arch in unit.archs],
+                "entry_point": "PyInit_" + extension.module.rpartition(".")[2],
                 "exports": extension.exports,
                 "link_flags": extension.link_flags,
                 "path": module_path(ctx, extension),

@@ -101,7 +101,7 @@ def test_metadata_is_what_the_attributes_say() -> None:
     from_files = spec["pyproject"] or spec["version_file"]
     project = ({} if from_files else spec["defaults"]) | spec["project"]
     assert metadata["Name"] == project.get("name", metadata["Name"])
-    assert metadata["Summary"] == project.get("description", metadata["Summary"])
+    assert metadata.get("Summary", "") == project.get("description", metadata.get("Summary", ""))
     assert Version(metadata["Version"]).public == Version(project.get("version", metadata["Version"])).public
     assert metadata["Version"].endswith(".".join(spec["local_version"]))
 
@@ -132,7 +132,7 @@ def test_needs_only_system_libraries_and_declared_ones(module: Module) -> None:
 def test_exports_only_its_entry_point_and_declared_symbols(module: Module) -> None:
     symbols = elf(module).get_section_by_name(".dynsym").iter_symbols()
     exported = [s.name for s in symbols if s["st_shndx"] != "SHN_UNDEF" and s["st_info"]["bind"] != "STB_LOCAL"]
-    entry_point = "PyInit_" + Path(module["path"]).name.partition(".")[0]
+    entry_point = module["entry_point"]
     assert [name for name in exported if not any(fnmatchcase(name, p) for p in (entry_point, *module["exports"]))] == []
     # A library that only registers operators with a framework needs no entry point.
     assert entry_point in exported or module["exports"] or module["preload"]
@@ -157,7 +157,7 @@ def test_is_within_its_size_budget() -> None:
 
 @each_module
 def test_loads_with_nothing_but_its_declared_libraries(module: Module) -> None:
-    loader = Path(__file__).with_name("load_module.py")
+    loader = str(Path(__file__).with_name("load_module.py"))
     command = [sys.executable, loader, sysconfig.get_path("platlib"), module["path"], json.dumps(module["preload"])]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     absent = re.search(r"(lib[\w+-]+)\.so\S*: cannot open shared object file", done.stderr)

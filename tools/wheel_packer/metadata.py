@@ -63,6 +63,8 @@ def _project(spec: dict[str, Any]) -> dict[str, Any]:
     if missing := [key for key in project.pop("dynamic", []) if key not in {*project, "license-files", "readme"}]:
         advice = "Give it in kernel_wheel, as an attribute or in `metadata`, or take it out of `dynamic`"
         raise ConfigurationError(f"'{missing[0]}' is dynamic, but nothing gives it. {advice}")
+    if not project.get("name"):
+        raise ConfigurationError("the project has no name")
     if "version" in project:
         version = Version(str(project["version"]))
         local = ".".join(filter(None, [version.local, *spec["local_version"]]))
