@@ -40,6 +40,10 @@ def _detach(given: Any) -> Any:
     return given.detach() if has_history else given
 
 
+def _is_absent(result: Any) -> bool:
+    return result.dtype is torch.bool and result.ndim == len(ABSENT_SHAPE)
+
+
 def _has_history(tensor: Tensor) -> bool:
     return not (tensor if tensor._base is None else tensor._base).is_leaf
 
@@ -51,7 +55,9 @@ def call(operator: Operator, given: Sequence[Any], differentiate: bool) -> Any:
     for position in operator.autocast:
         args[position] = _autocast(args[position])
 
-    writes, sources, overwritten = False, [], []
+    writes = False
+    sources: list[Tensor] = []
+    overwritten: list[Tensor] = []
     for parameter, tensor in signature.tensors(args):
         writes = writes or parameter.written
         if not (differentiate or parameter.written):
@@ -69,7 +75,7 @@ def call(operator: Operator, given: Sequence[Any], differentiate: bool) -> Any:
     variant = VARIANTS[operator.name, writes, bool(capturable)]
     recorded = len(sources) > 0 and operator.gradient is not None and not writes
     returned = variant(*args) if recorded else variant(*_detach(args))
-    results = [None if x.dtype is torch.bool and x.ndim == len(ABSENT_SHAPE) else x for x in signature.unpack(returned)]
+    results = [None if _is_absent(x) else x for x in signature.unpack(returned)]
 
     if sources and not recorded:
         message = no_derivative(operator.name)
