@@ -43,6 +43,15 @@ def test_results(dtype):
     check(input, 70, end, page_table=table, page_size=50, sorted_index=True)
 
 
+def test_indexer_options():
+    input, table = torch.randn(2, 3, 50), torch.randperm(8, dtype=torch.int32).view(2, 4)
+    begin, table_rows = torch.tensor([0, 5, 45]), torch.tensor([[1], [0]], dtype=torch.int32)
+    options = {"sorted": True, "relative": True, "page_table": table, "page_size": 8, "page_table_rows": table_rows}
+    converted, raw = {name: to_paddle(value) for name, value in options.items()}, paddle.zeros([2, 3, 7], "int32")
+    result = deep_select.topk(to_paddle(input), 7, begin=to_paddle(begin), output_raw_idx=raw, **converted)
+    Call(Rows(input, begin), 7, output_raw_idx=to_torch(raw), **options).verify(*map(to_torch, result))
+
+
 @pytest.mark.parametrize(("shape", "k"), [((0, 9), 4), ((3, 0), 4), ((3, 9), 0)])
 def test_empty_dimensions(shape, k):
     check(torch.randn(shape), k)
