@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .model import Budget, Kernel, UnreadableError
 from .names import demangled, stable
@@ -22,7 +23,7 @@ class Accepted:
         """Adds the entries of a file. An empty file has none."""
         try:
             text = path.read_text().strip()
-            document = json.loads(text) if text else {"version": _VERSION}
+            document: dict[str, Any] = json.loads(text) if text else {"version": _VERSION}
             if document["version"] != _VERSION:
                 raise UnreadableError(f"{path}: its version is {document['version']!r}; this checker reads {_VERSION}")
             for entry in document.get("kernels", []):
