@@ -108,7 +108,7 @@ BAD_VALUES = {
     "fused_apply_rotary_pos_emb_vision": [
         ({"x": zeros(6, 2, 15)}, "with an even D"),
         ({"x": zeros(6, 16)}, r"x must be \[S, heads, D\] or"),
-        ({"freqs": zeros(6, 16)}, r"freqs must have shape \[6, 8\]"),
+        ({"freqs": zeros(6, 16)}, r"freqs must have shape \[24, 8\]"),
     ],
 }
 
