@@ -145,7 +145,7 @@ def test_forcing_a_variant_takes_effect():
 def test_a_forced_variant_refuses_what_it_cannot_serve():
     input = torch.zeros(1, 10**6, device="cuda")
     variant = _variants.plan(_variants.gpu(), input.dtype, 1, 100, 5).variant
-    with _variants.forced(variant), pytest.raises(_variants.UnservedError, match="cannot serve 1 x 1000000"):
+    with pytest.raises(_variants.UnservedError, match="cannot serve this call"), _variants.forced(variant):
         deep_select.topk(input, 5)
 
 
