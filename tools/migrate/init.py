@@ -33,12 +33,15 @@ test --test_output=errors
 build --disk_cache=~/.cache/deep_select/disk --experimental_disk_cache_gc_max_size=20G
 build --incompatible_strict_action_env --experimental_guard_against_concurrent_changes
 
+# Without this, a build that the cache serves would leave bazel-bin/wheel/ empty.
+build --remote_download_outputs=all
+
 # These two record source paths, which must outlive the compile and so cannot be a sandbox's.
 build:debug --compilation_mode=dbg --@deep_select//:spill_gate=false --strategy=CudaCompile=local
 build:profile --@deep_select//:line_info --strategy=CudaCompile=local
 
 # `kernel-grid bazel` adds --remote_cache=$BAZEL_REMOTE_CACHE and the git revision.
-build:ci --remote_timeout=30 --remote_local_fallback --remote_download_outputs=all
+build:ci --remote_timeout=30 --remote_local_fallback
 
 try-import %workspace%/user.bazelrc
 """

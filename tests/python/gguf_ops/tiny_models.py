@@ -16,7 +16,7 @@ ARCHITECTURES = {
 _MATRIX_TYPES = [Type.Q8_0, Type.Q4_0, Type.Q5_1, Type.F16, Type.MXFP4]
 
 # Each printable ASCII character is a token, and so is the space, as byte-level tokenizers spell it.
-_TOKENS = ["<s>", "</s>", *map(chr, range(33, 127)), "Ġ", "Ġa"]
+_TOKENS = ["<s>", "</s>", *map(chr, range(33, 126)), "Ġ", "Ġa", "Ġb"]
 
 
 def tiny_model(architecture, **settings):
@@ -77,7 +77,7 @@ def _write_metadata(writer, config):
     writer.add_tokenizer_model("gpt2")
     writer.add_token_list(_TOKENS)
     writer.add_token_types([gguf.TokenType.CONTROL] * 2 + [gguf.TokenType.NORMAL] * (len(_TOKENS) - 2))
-    writer.add_token_merges(["Ġ a"])
+    writer.add_token_merges(["Ġ a", "Ġ b"])  # transformers 5.17 misreads a list of one
     writer.add_bos_token_id(config.bos_token_id)
     writer.add_eos_token_id(config.eos_token_id)
 
