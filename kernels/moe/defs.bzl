@@ -4,7 +4,6 @@ load("//kernels/runtime/device:defs.bzl", "FLOAT_TYPES")
 
 OPERATOR_VISIBILITY = [
     "//kernels/moe:__subpackages__",
-    "//python/moe_ops:__pkg__",
     "//tests/kernels/moe:__pkg__",
 ]
 

@@ -1,6 +1,6 @@
 // deep_select._native. Errors name the arguments as the public functions do.
-#include "kernels/sampling/sample/op.h"
-#include "kernels/topk/select/op.h"
+#include "kernels/sampling/operators.h"
+#include "kernels/topk/operators.h"
 #include "python/deep_select/diagnostics.h"
 #include "python/runtime/module.h"
 

@@ -1,10 +1,6 @@
 // gguf_ops._native. Errors name the arguments as the public functions do.
-#include "kernels/gguf/decode/op.h"
-#include "kernels/gguf/linear/op.h"
+#include "kernels/gguf/operators.h"
 #include "kernels/gguf/qtype.h"
-#include "kernels/gguf/quantize/op.h"
-#include "kernels/gguf/rmsnorm/op.h"
-#include "kernels/gguf/rope/op.h"
 #include "kernels/runtime/host/gpus.h"
 #include "python/runtime/module.h"
 

@@ -1,10 +1,5 @@
 // grouped_gemm._native. Errors name the arguments as the public functions do.
-#include "kernels/grouped_gemm/gmm/op.h"
-#include "kernels/grouped_gemm/gmm_fp8/op.h"
-#include "kernels/grouped_gemm/gmm_fp8_wgrad/op.h"
-#include "kernels/grouped_gemm/moe/op.h"
-#include "kernels/grouped_gemm/permute/op.h"
-#include "kernels/grouped_gemm/sinkhorn/op.h"
+#include "kernels/grouped_gemm/operators.h"
 #include "python/grouped_gemm/gmm_route.h"
 #include "python/runtime/module.h"
 

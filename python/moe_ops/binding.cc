@@ -1,10 +1,5 @@
 // moe_ops._native. Errors name the arguments as the public functions do.
-#include "kernels/moe/quantize/op.h"
-#include "kernels/moe/rotary/op.h"
-#include "kernels/moe/router/op.h"
-#include "kernels/moe/swiglu/op.h"
-#include "kernels/moe/unzip/op.h"
-#include "kernels/moe/zip/op.h"
+#include "kernels/moe/operators.h"
 #include "python/runtime/module.h"
 
 using namespace kernel_grid::moe;
