@@ -25,7 +25,8 @@ Object EagerCall::finish() {
 
 const Tensor& EagerCall::allocate(const Shape& shape, DType dtype, const char* name) {
   hold_gil();
-  return keep(leader_->new_empty(shape, dtype, name));
+  if (!allocates_quickly_) allocates_quickly_ = leader_->can_allocate_quickly();
+  return keep(leader_->new_empty(shape, dtype, name, *allocates_quickly_));
 }
 
 TensorView EagerCall::add_output(const Sizes& sizes, DType dtype) {

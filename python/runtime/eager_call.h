@@ -15,6 +15,8 @@ namespace kernel_grid::python {
 // only if the operator needs the framework, and at the end.
 class EagerCall final : public Call {
  public:
+  EagerCall() { outputs_.reserve(kUsualOutputs); }
+
   // Tells autograd of the writes, and returns None, the one output, or a tuple of them.
   Object finish();
 
@@ -26,6 +28,8 @@ class EagerCall final : public Call {
   Size read_count(const TensorView& count) override;
 
  private:
+  static constexpr int kUsualOutputs = 4;
+
   const TensorView& view(PyObject* object, const char* name, Use use) override;
   TensorView add_output(const Sizes& sizes, DType dtype) override;
   void add_none() override { outputs_.push_back(nullptr); }
@@ -43,6 +47,7 @@ class EagerCall final : public Call {
   const Tensor* leader_ = nullptr;  // the first argument
   std::vector<const Tensor*> outputs_;
   std::vector<const Tensor*> written_;
+  std::optional<bool> allocates_quickly_;  // asked at the first allocation
   std::optional<DeviceGuard> guard_;
   Stream stream_ = nullptr;
   const Device* gpu_ = nullptr;

@@ -74,12 +74,14 @@ struct Bound<Op, Text, void (*)(Caller&, Parameters...)> {
     }(std::make_index_sequence<kArity>());
   }
 
+  static Object run_eagerly(PyObject* const* objects, Py_ssize_t count) {
+    EagerCall call;
+    invoke(call, objects, count);
+    return call.finish();
+  }
+
   static PyObject* run(PyObject*, PyObject* const* objects, Py_ssize_t count) {
-    return guarded([&] {
-      EagerCall call;
-      invoke(call, objects, count);
-      return call.finish();
-    });
+    return guarded([&] { return run_eagerly(objects, count); });
   }
 
   // Takes the tuple of arguments and the options of PlainCallTest. Returns NotImplemented if a framework must see the
@@ -92,7 +94,12 @@ struct Bound<Op, Text, void (*)(Caller&, Parameters...)> {
       PyObject* arguments[kArity];
       for (size_t i = 0; i < kArity; ++i) arguments[i] = PyTuple_GetItem(objects[0], i);
       if (!test.passes(arguments, to_int(objects[1], "options"))) return Object::borrow(Py_NotImplemented);
-      return Object::steal(run(nullptr, arguments, kArity));
+      try {
+        return run_eagerly(arguments, kArity);
+      } catch (const std::invalid_argument&) {
+        if (!test.has_meta_tensor(arguments)) throw;
+        return Object::borrow(Py_NotImplemented);
+      }
     });
   }
 

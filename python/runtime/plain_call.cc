@@ -30,14 +30,12 @@ struct Torch {
   bool is_plain(PyObject* tensor, bool gradient_matters) const {
     PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(tensor));
     if (type != tensor_type.get() && type != parameter_type.get()) return false;
-    if (is_true(PyObject_GetAttr(tensor, is_meta.get()))) return false;
     return !(gradient_matters && is_true(PyObject_GetAttr(tensor, requires_grad.get())) &&
              is_true(PyObject_CallNoArgs(is_grad_enabled.get())));
   }
 
   Object tensor_type, parameter_type, forward_ad, is_grad_enabled, is_autocasting, interceptors[3];
-  Object current_level = interned("_current_level"), is_meta = interned("is_meta");
-  Object requires_grad = interned("requires_grad");
+  Object current_level = interned("_current_level"), requires_grad = interned("requires_grad");
 };
 
 // Null until a torch that can export its tensors has been imported. It is guarded by the GIL, and never freed.
@@ -59,21 +57,33 @@ PlainCallTest::PlainCallTest(const std::vector<std::string>& kinds) {
   }
 }
 
-bool PlainCallTest::passes(PyObject* const* arguments, int64_t options) const {
-  const Torch* torch = find_torch();
-  if (torch == nullptr || torch->is_intercepting(options & kFollowsAutocast)) return false;
+template <class Test>
+bool PlainCallTest::all_tensors(PyObject* const* arguments, Test test) const {
   for (const TensorParameter& parameter : tensors_) {
     PyObject* given = arguments[parameter.position];
-    const bool gradient_matters = parameter.is_written || (options & kDifferentiates);
     if (parameter.is_list && (PyList_Check(given) || PyTuple_Check(given))) {
       for (const Object& item : to_items(given, "a list")) {
-        if (!torch->is_plain(item.get(), gradient_matters)) return false;
+        if (!test(item.get(), parameter)) return false;
       }
-    } else if (given != Py_None && !torch->is_plain(given, gradient_matters)) {
+    } else if (given != Py_None && !test(given, parameter)) {
       return false;
     }
   }
   return true;
+}
+
+bool PlainCallTest::passes(PyObject* const* arguments, int64_t options) const {
+  const Torch* torch = find_torch();
+  if (torch == nullptr || torch->is_intercepting(options & kFollowsAutocast)) return false;
+  return all_tensors(arguments, [&](PyObject* tensor, const TensorParameter& parameter) {
+    return torch->is_plain(tensor, parameter.is_written || (options & kDifferentiates));
+  });
+}
+
+bool PlainCallTest::has_meta_tensor(PyObject* const* arguments) const {
+  return !all_tensors(arguments, [](PyObject* tensor, const TensorParameter&) {
+    return !is_true(PyObject_GetAttrString(tensor, "is_meta"));
+  });
 }
 
 }  // namespace kernel_grid::python

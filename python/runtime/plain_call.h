@@ -21,12 +21,20 @@ class PlainCallTest {
   // transform, forward-mode level or autocast is active.
   bool passes(PyObject* const* arguments, int64_t options) const;
 
+  // torch must see such a call too. Reading its arguments fails before anything is done, so only a call that has passed
+  // and then failed needs to ask.
+  bool has_meta_tensor(PyObject* const* arguments) const;
+
  private:
   struct TensorParameter {
     size_t position;
     bool is_list;
     bool is_written;
   };
+
+  template <class Test>
+  bool all_tensors(PyObject* const* arguments, Test test) const;
+
   std::vector<TensorParameter> tensors_;
 };
 

@@ -28,11 +28,6 @@ int64_t call_for_int(const Object& function) {
   return PyLong_AsLongLong(Object::steal(PyObject_CallNoArgs(function.get())).get());
 }
 
-bool can_allocate(const QuickAllocator& allocator, int device) {
-  if (call_for_int(allocator.function_modes) != 0 || call_for_int(allocator.dispatch_modes) != 0) return false;
-  return device == kCpu || (allocator.current_gpu && call_for_int(allocator.current_gpu) == device);
-}
-
 Object allocate(const QuickAllocator& allocator, int device, const Shape& shape, const Object& dtype) {
   const Object sizes = Object::steal(PyTuple_New(shape.ndim())), strides = Object::steal(PyTuple_New(shape.ndim()));
   uint64_t stride = 1;  // wraps only for a shape that torch refuses
@@ -107,10 +102,17 @@ bool Tensor::lacks_storage() const {
   return reinterpret_cast<intptr_t>(data) == offset;
 }
 
-Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument) const {
+bool Tensor::can_allocate_quickly() const {
+  const std::optional<QuickAllocator>& quick = framework_->quick_allocator;
+  if (!quick || call_for_int(quick->function_modes) != 0 || call_for_int(quick->dispatch_modes) != 0) return false;
+  return device == kCpu || (quick->current_gpu && call_for_int(quick->current_gpu) == device);
+}
+
+Tensor Tensor::new_empty(const Shape& sizes, DType type, const char* argument, bool quickly) const {
   require<TypeError>(type != DType::kOther, argument, " cannot be allocated with an unknown dtype");
-  if (const auto& quick = framework_->quick_allocator; quick && can_allocate(*quick, device)) {
-    return {allocate(*quick, device, sizes, framework_->dtypes[static_cast<int>(type)]), *framework_, argument};
+  if (quickly) {
+    const Object& torch_dtype = framework_->dtypes[static_cast<int>(type)];
+    return {allocate(*framework_->quick_allocator, device, sizes, torch_dtype), *framework_, argument};
   }
   // The exchange API's own allocator is slower than `new_empty`, and its tensors cannot be resized. torch parses
   // separate sizes a third faster than a tuple of them, which only a scalar needs.

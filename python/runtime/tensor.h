@@ -14,8 +14,11 @@ class Tensor : public TensorView {
   // devices other than the CPU and CUDA. It does not look at `requires_grad`. `name` must outlive the tensor.
   Tensor(PyObject* object, const char* name);
 
+  // Whether the framework's QuickAllocator serves this tensor's device at present.
+  bool can_allocate_quickly() const;
+
   // A contiguous, uninitialized tensor from this tensor's framework, on its device.
-  Tensor new_empty(const Shape& shape, DType dtype, const char* name = "output") const;
+  Tensor new_empty(const Shape& shape, DType dtype, const char* name, bool quickly) const;
 
   // The framework's contiguous copy, at a fresh and so aligned address.
   Tensor packed_copy() const;
