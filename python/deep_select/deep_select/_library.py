@@ -4,6 +4,7 @@ vLLM defines ``deep_select::topk`` and ``deep_select::get_alignment_requirement`
 """
 
 from . import _native
+from ._retired import RETIRED
 from ._runtime import Library
 
-library = Library("deep_select", _native)
+library = Library("deep_select", _native, RETIRED)

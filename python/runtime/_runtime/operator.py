@@ -1,8 +1,9 @@
 """Takes a call to the binding: directly, through ``torch.ops``, or through Paddle's autograd."""
 
+import functools
 import sys
-from collections.abc import Callable, Sequence
-from types import ModuleType
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from .frameworks import needs_paddle_gradient
@@ -10,6 +11,9 @@ from .gradient import Gradient
 from .signature import Signature
 
 DECLARED: list["Operator"] = []
+
+# By its name in torch.ops: the rest of the schema of an earlier release's operator, and the function that serves it.
+RETIRED: dict[str, tuple[str, Callable[..., Any]]] = {}
 
 _Native = Callable[..., Any]
 
@@ -113,11 +117,22 @@ class Operator:
 
 
 class Library:
-    """The operators of a native module. ``namespace`` is theirs in ``torch.ops``; others may define more in it."""
+    """The operators of a native module.
 
-    def __init__(self, namespace: str, native: ModuleType) -> None:
+    Args:
+        namespace: Theirs in ``torch.ops``. Others may define more in it.
+        native: The module.
+        retired: Keeps the programs loading that ``torch.export`` saved with earlier releases. It maps each schema that
+            has changed since to a function of today's operators, as attributes, and of the old arguments.
+    """
+
+    def __init__(self, namespace: str, native: ModuleType, retired: Mapping[str, _Native] | None = None) -> None:
         self._namespace = namespace
         self._native = native
+        self._operators = SimpleNamespace()
+        for schema, run in (retired or {}).items():
+            name = schema.partition("(")[0]
+            RETIRED[f"{namespace}::{name}"] = schema.removeprefix(name), functools.partial(run, self._operators)
 
     def operator(
         self,
@@ -145,9 +160,10 @@ class Library:
             self._namespace, self._native.operators[name], gradient, autocast, capturable, overwrites_history, detour
         )
         DECLARED.append(operator)
+        setattr(self._operators, name, operator)
         # A call registers the operators when it needs them, but torch.export.load needs them before any call.
         if _is_recent(sys.modules.get("torch")):
             from . import torch_ops
 
-            torch_ops.register(operator)
+            torch_ops.register_all()
         return operator

@@ -4,6 +4,7 @@ An operator gets a variant for each way in which a call can differ in the dispat
 argument, and whether it may be part of a CUDA graph.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .gradient import Gradient, Record
-from .operator import DECLARED, Operator
+from .operator import DECLARED, RETIRED, Operator
 from .signature import Signature
 from .tracing import empty_results
 
@@ -20,6 +21,8 @@ VARIANTS: dict[tuple[str, bool, bool], Any] = {}
 
 # torch.compile needs a tensor for every result, so one of this shape stands for None.
 ABSENT_SHAPE = (0,) * 7
+
+_registered: set[Operator | str] = set()
 
 
 def _define(name: str, schema: str, run: Callable[..., Any], fake: Callable[..., Any], *tags: torch.Tag) -> Any:
@@ -71,8 +74,13 @@ def _register_gradient(name: str, signature: Signature, gradient: Gradient) -> N
     torch.library.register_autograd(name, backward, setup_context=setup_context)
 
 
-def register(operator: Operator) -> None:
-    """Define the variants of an operator, unless that is done."""
+def _free_name(wanted: str) -> str:
+    """A retired schema keeps its name, so its successor gets a number."""
+    names = itertools.chain([wanted], (f"{wanted}_v{version}" for version in itertools.count(2)))
+    return next(name for name in names if name not in RETIRED)
+
+
+def _register(operator: Operator) -> None:
     signature = operator.signature
 
     def run(*args: Any) -> Any:
@@ -85,13 +93,25 @@ def register(operator: Operator) -> None:
     ways_to_write = [False] * all(each.optional or each.is_list for each in written) + [True] * bool(written)
     for writes in ways_to_write:
         for capturable in [True, False] if callable(operator.capturable) else [operator.capturable]:
-            if (operator.name, writes, capturable) in VARIANTS:
-                continue
-            name = operator.name + "_into" * writes + "_uncaptured" * (not capturable)
+            name = _free_name(operator.name + "_into" * writes + "_uncaptured" * (not capturable))
             tags = () if capturable else (torch.Tag.cudagraph_unsafe,)
             VARIANTS[operator.name, writes, capturable] = _define(name, _schema(signature, writes), run, fake, *tags)
             if operator.gradient is not None and not writes:
                 _register_gradient(name, signature, operator.gradient)
+
+
+def register_all() -> None:
+    """Define whatever has been declared and is not yet defined."""
+    for operator in DECLARED:
+        if operator not in _registered:
+            _registered.add(operator)
+            _register(operator)
+    for name, (schema, run) in RETIRED.items():
+        if name not in _registered:
+            _registered.add(name)
+            # torch looks through such an operator, so it is traced and differentiated as those that it calls are.
+            torch.library.define(name, schema)
+            torch.library.impl(name, "CompositeImplicitAutograd", run)
 
 
 def _refuse(gradient: Tensor, like: Tensor, message: str) -> Tensor:
@@ -125,5 +145,4 @@ dead_end = _define(
 )
 torch.library.register_autograd(dead_end, _refuse_each, setup_context=_save_sources)
 
-for _operator in DECLARED:
-    register(_operator)
+register_all()

@@ -18,7 +18,8 @@ from .torch_ops import ABSENT_SHAPE, VARIANTS, dead_end
 _AUTOCAST_DTYPES = (torch.float32, torch.bfloat16, torch.float16)
 
 
-def _autocast(tensor: Tensor | None) -> Tensor | None:
+def autocast(tensor: Tensor | None) -> Tensor | None:
+    """Convert an operand of a matrix product as torch's autocast would, if that is on."""
     if tensor is None or tensor.dtype not in _AUTOCAST_DTYPES or tensor.device.type not in ("cpu", "cuda"):
         return tensor
     device = tensor.device.type
@@ -53,7 +54,7 @@ def call(operator: Operator, given: Sequence[Any], differentiate: bool) -> Any:
     signature = operator.signature
     args = [convert(parameter, value) for parameter, value in zip(signature.parameters, given, strict=True)]
     for position in operator.autocast:
-        args[position] = _autocast(args[position])
+        args[position] = autocast(args[position])
 
     writes = False
     sources: list[Tensor] = []

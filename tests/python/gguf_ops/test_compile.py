@@ -91,8 +91,8 @@ def test_registrations_agree_with_the_operators(device):
     operators, x = torch.ops.gguf_ops, torch.randn(2, 3, 4, 32, device=device)
     data, ids = quantize(x.cpu().view(6, 128), Type.Q8_0).to(device), torch.tensor([[1, 5]], device=device)
     calls = {
-        operators.dequantize: (data, 8, torch.float16, None),
-        operators.dequantize_into: (data, 8, torch.float32, x.view(6, 128)),
+        operators.dequantize_v2: (data, 8, torch.float16, None),
+        operators.dequantize_into_v2: (data, 8, torch.float32, x.view(6, 128)),
         operators.embed: (ids, data, 8, torch.bfloat16),
     }
     if device == "cpu":

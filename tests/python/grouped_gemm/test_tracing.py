@@ -107,7 +107,7 @@ def test_registrations_agree_with_the_kernels():
     rows, row_id_map = ops.permute(x.detach(), ids)
     registered = torch.ops.grouped_gemm
     for operator, arguments in [
-        (registered.gmm, (x, w, torch.tensor([1, 0, 4, 5]).cuda(), False, False, None, False)),
+        (registered.gmm_v2, (x, w, torch.tensor([1, 0, 4, 5]).cuda(), False, False, None, False)),
         (registered.permute, (x, ids, 15)),
         (registered.unpermute, (rows.requires_grad_(), row_id_map, probs, 10, 2)),
         (registered.sinkhorn_into, (probs.detach(), 1e-4, 10)),
