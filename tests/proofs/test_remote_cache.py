@@ -66,7 +66,7 @@ def assert_built_locally(checkout, result, cache):
 def test_a_second_checkout_runs_no_compile(cache, second):
     result = build(second, cache.url, "--config=ci_readonly")
     assert {"CudaCompile", "CppCompile", "CppLink"} <= {spawn.mnemonic for spawn in result.spawns}
-    assert [spawn for spawn in result.spawns if not spawn.cached] == []
+    assert [spawn.mnemonic for spawn in result.spawns if not spawn.cached] == ["GatedWheel"]  # It only copies.
     assert sha256(second.output(*FLAGS)) == cache.wheel
 
 

@@ -74,7 +74,8 @@ def test_every_action_runs_there_and_gives_the_bytes_of_a_local_build(first, loc
 
 def test_a_second_build_is_served_by_its_cache(first, local, service, shared_checkout):
     result = build_remotely(shared_checkout, service)
-    assert [spawn.runner for spawn in result.spawns] == ["remote cache hit"] * len(first.spawns)
+    assert len(result.spawns) == len(first.spawns)
+    assert [spawn.mnemonic for spawn in result.spawns if spawn.runner != "remote cache hit"] == ["GatedWheel"]
     assert sha256(local.path) == local.sha256
 
 

@@ -55,12 +55,19 @@ def test_cpu_fetches_nothing_of_cuda(fresh_checkout):
 
 # The second is the example as it was released, which must go on working.
 @pytest.mark.parametrize(("folder", "tests"), [("examples/external_module", 4), ("tests/proofs/released_example", 3)])
-def test_another_module_builds_a_gated_wheel(fresh_checkout, folder, tests):
+def test_another_module_builds_a_gated_wheel(fresh_checkout, folder, tests, tmp_path):
     fresh_checkout.workspace /= folder
-    result = fresh_checkout.bazel("test", "--@deep_select//:cuda_archs=9.0a", "//...")
+    flags = ("--@deep_select//:cuda_archs=9.0a", f"--disk_cache={tmp_path}/cache")
+    result = fresh_checkout.bazel("test", *flags, "//...")
     assert f"{tests} tests pass" in result.stdout
     assert (len(result.ran("CudaCompile")), len(result.ran("SpillGate"))) == (2, 1)
-    for command in (["query", "//..."], ["version"], ["help"], ["shutdown"]):
+
+    # The wheel is in its folder even if the cache serves the build.
+    fresh_checkout.bazel("clean")
+    assert fresh_checkout.bazel("build", *flags, "//:wheel").ran("CudaCompile") == []
+    assert len(list(fresh_checkout.workspace.glob("bazel-bin/wheel/*.whl"))) == 1
+
+    for command in (["query", "//..."], ["mod", "graph"], ["version"], ["help"], ["shutdown"]):
         fresh_checkout.bazel(*command)
 
 

@@ -37,6 +37,8 @@ def _release(ctx, ungated, name_file, file_name, verdicts):
         inputs = [ungated, name_file] + verdicts,
         outputs = [folder] + files,
         mnemonic = "GatedWheel",
+        # From a cache Bazel would fetch only the target's default output, and leave the folder empty.
+        execution_requirements = {"no-cache": ""},
     )
     return files[0] if files else folder
 
