@@ -74,7 +74,7 @@ def test_sources_flags_and_libraries_become_attributes(moved, tmp_path):
         "copts": ["-std=c++17", "-O3", "-UNDEBUG"],
         "deps": ["@deep_select//third_party:cublas", "@deep_select//third_party:cuda_driver"],
     }
-    assert found["demo.ext"]["copts"] == ["-std=gnu++17", "-O3", "'-DX=a b'"]
+    assert found["demo.ext"]["copts"] == ["-fvisibility=default", "-std=gnu++17", "-O3", "'-DX=a b'"]
     assert found["demo.ext"]["linkopts"] == ["-lz", "'-Wl,-rpath,$$ORIGIN/lib'"]
     assert found["wheel"]["version_file"] == "demo/__init__.py"
     assert "\nbuild --@deep_select//:cuda_archs=8.6+PTX\n" in (tmp_path / ".bazelrc").read_text()
@@ -172,6 +172,50 @@ def test_the_folder_that_bazel_reserves_is_read_through_a_link(moved, tmp_path):
     assert "absent is missing or empty" in said
 
 
+def test_a_bdist_wheel_of_the_project_is_followed_but_may_not_download(moved, tmp_path):
+    commands = """
+import socket, urllib.error, urllib.request
+from setuptools.command.bdist_wheel import bdist_wheel
+class Own(bdist_wheel):
+    def run(self):
+        with socket.create_server(('127.0.0.1', 0)) as server:
+            try:
+                urllib.request.urlopen(f'http://127.0.0.1:{server.getsockname()[1]}/demo.whl', timeout=1)
+            except urllib.error.HTTPError:
+                self.distribution.ext_modules[0].extra_link_args.append('-Wl,-rpath,$ORIGIN')
+                super().run()
+"""
+    arguments = "ext_modules=[Extension('ext', ['a.c'])], cmdclass={'bdist_wheel': Own}"
+    moved({"setup.py": setup_py(arguments, commands), "a.c": MODULE})
+    assert targets(tmp_path)["ext"]["linkopts"] == ["'-Wl,-rpath,$$ORIGIN'"]
+
+
+def test_a_file_that_setup_py_copies_becomes_a_link(moved, tmp_path):
+    copying = "import shutil; shutil.copytree('configs', 'demo/configs', dirs_exist_ok=True)"
+    arguments = "packages=['demo'], package_data={'demo': ['configs/*']}"
+    said = moved({"setup.py": setup_py(arguments, copying), "demo/__init__.py": "", "configs/a.yaml": "old"})
+    assert "copies files to demo/configs/a.yaml" in said
+    write(tmp_path, {"configs/a.yaml": "new"})
+    assert (tmp_path / "demo/configs/a.yaml").read_text() == "new"
+
+
+def test_folders_above_the_project_are_read_through_links(tmp_path, capsys):
+    extension = """Extension('ext', ['a.c', *glob.glob('../../src/*.c')], include_dirs=['../common'],
+        extra_compile_args=['-I' + os.path.abspath('../../include')])"""
+    files = {"src/b.c": "#include <b.h>", "include/b.h": "b", "bindings/common/c.h": "c"}
+    files["bindings/my python/setup.py"] = setup_py(f"ext_modules=[{extension}]", "import glob, os")
+    write(tmp_path, files | {"bindings/my python/a.c": f'#include <c.h>\n#include "../common/c.h"\n{MODULE}'})
+    root = tmp_path / "bindings/my python"
+    init(root)
+    found = targets(root)["ext"]
+    assert (found["srcs"], found["includes"]) == (["a.c", "outside2/src/b.c"], ["outside/common", "outside2/include"])
+    assert [(root / header).read_text() for header in ("outside2/include/b.h", "outside/common/c.h")] == ["b", "c"]
+    assert os.readlink(root / "outside2/src") == "../../../src"
+    assert "includes ../common/c.h, but" in capsys.readouterr().out
+    init(root)
+    assert "up to date" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -181,6 +225,7 @@ def test_the_folder_that_bazel_reserves_is_read_through_a_link(moved, tmp_path):
         ({"setup.py": "pass"}, r"did not call setup\(\)"),
         ({"setup.py": "import os; os.system('make all')"}, "another tool.*make all"),
         ({"setup.py": setup_py("ext_modules=[Extension('e', ['gone.c'])]")}, "gone.c, a source of e, does not exist"),
+        ({"setup.py": setup_py("ext_modules=[Extension('e', ['../gone.c'])]")}, "gone.c, a source of e, does not"),
         ({"setup.py": "", "pyproject.toml": "[project"}, "pyproject.toml cannot be read"),
     ],
 )
@@ -212,6 +257,11 @@ def test_flags_that_take_a_value_stay_whole(tmp_path):
     flags = compile_flags(words.split(), tmp_path, Notes())
     assert flags.kept == ["-Xptxas=-O3", "-mllvm", "-a", "-mllvm", "-b"]
     assert (flags.folders, flags.limited_api) == (["x", "/opt/y"], "3.12")
+
+
+def test_a_macro_is_defined_once_unless_it_changed_between(tmp_path):
+    flags = compile_flags(["-DA", "-DB=1", "-DA", "-DB=2", "-DB=1"], tmp_path, Notes())
+    assert flags.kept == ["-DA", "-DB=1", "-DB=2", "-DB=1"]
 
 
 def test_globs_match_exactly_the_wanted_files():

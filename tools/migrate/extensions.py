@@ -46,10 +46,10 @@ def _for_bazel(flags: list[str]) -> list[str]:
 
 def _sources(extension: Extension, context: Context) -> list[str]:
     for source in extension.sources:
+        if not (context.copy / source).is_file():
+            raise InitError(f"{source}, a source of {extension.name}, does not exist. Is a git submodule missing?")
         if source.startswith("/"):
             context.notes.add(f"{extension.name}: {source} is outside the project, and is left out.")
-        elif not (context.copy / source).is_file():
-            raise InitError(f"{source}, a source of {extension.name}, does not exist. Is a git submodule missing?")
         elif Path(source).suffix not in _HOST_SUFFIXES | _CYTHON_SUFFIXES | HEADER_SUFFIXES | {".cu", ".pxd"}:
             context.notes.add(f"{extension.name}: no rule compiles {source}, which is left out.")
     return [source for source in dict.fromkeys(extension.sources) if not source.startswith("/")]
@@ -128,6 +128,10 @@ def targets(extension: Extension, context: Context) -> list[Call]:
     forced = [file for file in host.forced_includes + device.forced_includes if file in context.files]
     included = scan(context.copy, sources + declarations + forced, includes)
     headers = included.own | set(forced)
+    if above := sorted(included.above):
+        notes.add(
+            f"{extension.name} includes {', '.join(above)}, but Bazel can read nothing above the project's folder."
+        )
     context.used |= {*sources, *declarations, *headers}
 
     linkopts, labels = link_flags(extension, context.root, context.survey.toolkit, notes)
@@ -158,7 +162,11 @@ def targets(extension: Extension, context: Context) -> list[Call]:
     has_cxx = any(not source.endswith(".c") for source in host_sources) or (cython and extension.language == "c++")
     copts = [flag for flag in host.kept if has_cxx or not re.match(r"-std=\w+\+\+", flag)]
     texts = ((context.copy / file).read_text(errors="replace") for file in [*sources, *headers])
-    is_module = cython or any(_ENTRY_POINT.search(text) for text in texts)
+    entry_points = {name for text in texts for name in _ENTRY_POINT.findall(text)}
+    is_module = cython or entry_points
+    # Many declare this function only as extern "C", and the rule's -fvisibility=hidden would hide it from Python.
+    if host_sources and not cython and any(name.startswith("PyInit_") for name in entry_points):
+        copts.insert(0, "-fvisibility=default")
     attributes = {"name": extension.name}
     attributes |= _cython_attributes(extension, cython[0], declarations, context) if cython else {}
     attributes |= {"srcs": host_sources + objects} | shared

@@ -98,6 +98,13 @@ def _archs(targets: list[tuple[str, str]], notes: Notes) -> list[str]:
     return [dotted[arch] + ("+PTX" if ptx[arch] else "") for arch in ptx if arch not in unknown]
 
 
+def _is_repeated_macro(flag: str, kept: list[str]) -> bool:
+    """Whether the flag defines a macro just as the last flag about that macro does."""
+    name = flag[2:].partition("=")[0]
+    earlier = [other for other in kept if other.startswith(("-D", "-U")) and other[2:].partition("=")[0] == name]
+    return flag.startswith("-D") and earlier[-1:] == [flag]
+
+
 def compile_flags(words: list[str], root: Path, notes: Notes) -> CompileFlags:
     flags, targets = CompileFlags(), []
     for option, value in joined(words):
@@ -116,7 +123,7 @@ def compile_flags(words: list[str], root: Path, notes: Notes) -> CompileFlags:
             notes.add(f"{flag} is left out: {reason}.")
         elif option == "-U" and f"-D{value}" in flags.kept:
             flags.kept = [kept for kept in flags.kept if kept != f"-D{value}"]
-        elif not _NEEDLESS.fullmatch(flag):
+        elif not _NEEDLESS.fullmatch(flag) and not _is_repeated_macro(flag, flags.kept):
             flags.kept.append(flag)
         if flag.endswith(("-march=native", "-mcpu=native")):
             notes.add(f"{flag} is kept, but a cache does not know the processor. Share none between different ones.")

@@ -19,6 +19,7 @@ _INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*include|cdef[ \t]+extern[ \t]+from)[ 
 class Included:
     own: set[str] = field(default_factory=set)  # the project's files
     outside: set[str] = field(default_factory=set)  # as they are spelled
+    above: set[str] = field(default_factory=set)  # the files that a path such as "../a.h" reaches above the project
 
 
 def scan(root: Path, sources: list[str], folders: list[str]) -> Included:
@@ -30,9 +31,11 @@ def scan(root: Path, sources: list[str], folders: list[str]) -> Included:
             candidates = (
                 os.path.normpath(os.path.join(folder, name)) for folder in (os.path.dirname(source), *folders)
             )
-            path = next((p for p in candidates if not p.startswith(("/", "..")) and (root / p).is_file()), None)
+            path = next((p for p in candidates if not p.startswith("/") and (root / p).is_file()), None)
             if not path:
                 found.outside.add(name)
+            elif path.startswith("../"):
+                found.above.add(path)
             elif path not in found.own:
                 found.own.add(path)
                 waiting.append(path)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..launcher.paths import ROOT
 from .extensions import Context, targets
+from .generated import generated, listed
 from .model import Call, Glob, InitError, Notes
 from .pyproject import Pyproject
 from .starlark import build_file
@@ -33,7 +34,7 @@ test --test_output=errors
 build --disk_cache=~/.cache/deep_select/disk --experimental_disk_cache_gc_max_size=20G
 build --incompatible_strict_action_env --experimental_guard_against_concurrent_changes
 
-# Without this, a build that the cache serves would leave bazel-bin/wheel/ empty.
+# Do not count on a cache to keep an output, since it drops old ones when it is full.
 build --remote_download_outputs=all
 
 # These two record source paths, which must outlive the compile and so cannot be a sandbox's.
@@ -86,15 +87,15 @@ def _through_link(value: Any) -> Any:
     return re.sub(rf"^{_RESERVED}(?=/|$)", _LINK, value) if isinstance(value, str) else value
 
 
-def _avoid_reserved_folder(calls: list[Call], notes: Notes) -> bool:
-    """Returns whether the targets now need the link."""
+def _avoid_reserved_folder(calls: list[Call], notes: Notes) -> dict[str, str]:
+    """Returns the link and its target, if the targets now need it."""
     before = [dict(call.attributes) for call in calls]
     for call in calls:
         call.attributes |= {key: _through_link(call.attributes[key]) for key in _PATHS & call.attributes.keys()}
     if before == [call.attributes for call in calls]:
-        return False
+        return {}
     notes.add(f"Bazel keeps the name {_RESERVED}/ for itself, so the build reads that folder through the link {_LINK}.")
-    return True
+    return {_LINK: _RESERVED}
 
 
 def _bazelrc(archs: list[str], context: Context) -> str:
@@ -127,26 +128,8 @@ def _add_paddle_loaders(context: Context) -> dict[str, bytes]:
     return loaders
 
 
-def _generated(context: Context) -> dict[str, bytes]:
-    """The files that setup.py writes and the build needs. One that the project already has is left as it is."""
-    made = {
-        file: (context.copy / file).read_bytes() for file in sorted(context.used) if (context.copy / file).is_file()
-    }
-    new = {file: data for file, data in made.items() if not (context.root / file).exists()}
-    changed = [file for file, data in made.items() if file not in new and (context.root / file).read_bytes() != data]
-    for file in new:
-        if checkout := next((f for f in Path(file).parents[:-1] if (context.copy / f / ".git").exists()), None):
-            raise InitError(f"setup.py checks out {checkout}. Do that first, as with `git submodule update --init`.")
-    if new:
-        listed = textwrap.shorten(", ".join(new), 300)
-        context.notes.add(f"setup.py generates {listed}. Today's are written once, so commit them, or add a genrule.")
-    if changed:
-        context.notes.add(f"setup.py rewrites {', '.join(changed)}. The build takes the project's files as they are.")
-    return new
-
-
-def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> tuple[dict[str, bytes], bool]:
-    """The files to write, and whether the link is needed."""
+def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> tuple[dict[str, bytes], dict[str, str]]:
+    """The files to write, and the links to make."""
     with surveyed(root) as (survey, copy):
         for note in survey.notes:
             notes.add(note)
@@ -156,9 +139,11 @@ def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> tuple[dict[str, byt
             raise InitError("\n".join(["setup.py lists no Python file, and no extension that can be built.", *notes]))
         loaders = _add_paddle_loaders(context)
         calls = [call for group in by_extension for call in group]
-        archs, needs_link = _lift_archs(calls), _avoid_reserved_folder(calls, notes)
+        archs, links = _lift_archs(calls), _avoid_reserved_folder(calls, notes) | survey.links
+        if survey.links:
+            notes.add(f"The build reads what lies above this folder through the links {', '.join(survey.links)}.")
         calls.append(wheel_target([group[-1].attributes["name"] for group in by_extension], pyproject.project, context))
-        generated = _generated(context)
+        made, copies = generated(context)
 
     version = re.findall(r'version = "(.+?)"', (ROOT / "MODULE.bazel").read_text())[0]
     texts = {
@@ -171,7 +156,11 @@ def _plan(root: Path, pyproject: Pyproject, notes: Notes) -> tuple[dict[str, byt
     if environments and not (root / ".bazelignore").exists():
         texts[".bazelignore"] = "".join(f"{name}\n" for name in environments)
     texts["pyproject.toml"] = pyproject.with_backend(context.labels, notes)
-    return {name: text.encode() for name, text in texts.items()} | loaders | generated, needs_link
+    return {name: text.encode() for name, text in texts.items()} | loaders | made, links | copies
+
+
+def _is_link(path: Path, target: str) -> bool:
+    return path.is_symlink() and os.readlink(path) == target
 
 
 def init(root: Path, force: bool = False, dry_run: bool = False) -> None:
@@ -181,7 +170,10 @@ def init(root: Path, force: bool = False, dry_run: bool = False) -> None:
     if not ((root / "setup.py").exists() or (root / "setup.cfg").exists() or uses_setuptools):
         raise InitError(f"{root} has no setup.py. Run this in the folder of a project that builds with setuptools.")
 
-    files, needs_link = _plan(root, pyproject, notes)
+    files, links = _plan(root, pyproject, notes)
+    links = {name: target for name, target in links.items() if not _is_link(root / name, target)}
+    if in_the_way := [name for name in links if os.path.lexists(root / name)]:
+        raise InitError(f"The build needs a link in the place of {', '.join(in_the_way)}. Move that away first.")
     files = {
         name: data for name, data in files.items() if not (root / name).is_file() or (root / name).read_bytes() != data
     }
@@ -198,9 +190,10 @@ def init(root: Path, force: bool = False, dry_run: bool = False) -> None:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(data)
     if not dry_run:
-        if needs_link and not os.path.lexists(root / _LINK):
-            (root / _LINK).symlink_to(_RESERVED)
-        print(f"Wrote {', '.join(files)}." if files else "The files are up to date.")
+        for name, target in links.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).symlink_to(target)
+        print(f"Wrote {listed([*files, *links])}." if files or links else "The files are up to date.")
     if notes:
         print("\nNot carried over, or to check:")
         for note in notes:

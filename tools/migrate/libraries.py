@@ -9,16 +9,17 @@ from pathlib import Path
 from .flags import in_project, joined, spelled
 from .model import Extension, Notes
 
-# Each label, and the headers that it provides.
+# Each label, and the headers that it provides or that include one of those.
 _HEADERS = {
     "cublas": r"cublas\w*\.h",
     "cuda_profiler_api": r"cuda_profiler_api\.h",
     "cudart": r"cuda(_runtime\w*|_fp\d+|_bf16)?\.h|(driver|library|vector)_types\.h|cuComplex\.h",
     "cufft": r"cufft\w*\.h",
-    "curand": r"curand\w*\.h",
+    "curand": r"curand\w*\.h|ATen/native/cuda/DistributionTemplates\.h|cutlass/util/reference/device/tensor_fill\.h",
     "cusolver": r"cusolver\w*\.h",
     "cusparse": r"cusparse(_v2)?\.h",
     "cutlass": r"(cutlass|cute)/.*",
+    "cutlass_util": r"cutlass/util/.*",
     "dlpack": r"dlpack/dlpack\.h",
     "numpy": r"numpy/.*",
     "nvrtc": r"nvrtc\.h",
@@ -26,10 +27,9 @@ _HEADERS = {
     "pybind11": r"pybind11/.*",
     "python_headers": r"Python\.h",
 }
-_UNSERVED_HEADERS = re.compile(
-    r"(cudnn\w*|cupti\w*|cusparseLt|cutensor|mpi|nccl|nvml|nvshmem\w*|nvToolsExt)\.h|cutlass/util/.*"
-)
-_TORCH_HEADERS = re.compile(r"(ATen|c10|torch)/.*")
+_UNSERVED_HEADERS = re.compile(r"(cudnn\w*|cupti\w*|cusparseLt|cutensor|mpi|nccl|nvml|nvshmem\w*|nvToolsExt)\.h")
+_TORCH_HEADERS = re.compile(r"(ATen|c10|THC|torch)/.*")
+_TORCH_CUDA_FOLDERS = ("ATen/cuda/", "ATen/native/cuda/", "c10/cuda/", "THC/", "torch/csrc/cuda/")
 _STABLE_TORCH_HEADERS = re.compile(r"torch/(csrc/(stable|inductor/aoti_torch/(c|generated))|headeronly)/.*")
 
 _LIBRARIES = {name: name for name in ("cublas", "cudart", "cufft", "curand", "cusolver", "cusparse", "nvrtc")}
@@ -58,7 +58,7 @@ def _framework_label(framework: str, headers: set[str]) -> str:
     if framework != "torch":
         return framework
     used = [header for header in headers if _TORCH_HEADERS.fullmatch(header)]
-    if any(header.startswith(("ATen/cuda/", "ATen/native/cuda/", "c10/cuda/")) for header in used):
+    if any(header.startswith(_TORCH_CUDA_FOLDERS) for header in used):
         return "torch_cuda"
     return "torch_stable" if used and all(map(_STABLE_TORCH_HEADERS.fullmatch, used)) else "torch"
 

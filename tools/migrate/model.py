@@ -49,6 +49,7 @@ class Survey:
     abi3: str = ""  # the Python that the wheel's tag names, such as "3.12"
     cuda_version: str = ""  # that of the toolkit that setup.py was shown, unless it is the default
     toolkit: str = ""  # the folder of that toolkit
+    links: dict[str, str] = field(default_factory=dict)  # those that the project needs, each to its target
     notes: list[str] = field(default_factory=list)
 
 

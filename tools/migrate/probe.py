@@ -4,6 +4,7 @@ Usage: probe.py OUTPUT TOOLKIT_FOLDER CUDA_VERSION. It runs as a script, in a co
 fields of model.Survey, with absolute paths.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -17,7 +18,9 @@ import setuptools
 import stand_ins
 from setuptools.command.build_ext import build_ext
 
-_FRAMEWORKS = ("paddle.", "pybind11.", "setuptools.", "torch.", "Cython.")
+_FRAMEWORKS = ("paddle.", "pybind11.", "setuptools.", "torch.", "Cython.", "wheel.")
+# The commands that are followed, or that have no part in making a wheel.
+_IDLE_COMMANDS = {"build_ext", "clean", "test", "upload"}
 
 
 def _absolute(paths: Any) -> list[str]:
@@ -165,10 +168,36 @@ def _extensions(distribution: Any) -> list[dict[str, Any]]:
     return [reached[extension.name] for extension in declared]
 
 
+class _BuildReachedError(Exception):
+    pass
+
+
+def _enter_wheel_command(distribution: Any) -> str:
+    """Runs bdist_wheel up to where it starts the build, and gives its Python tag for the limited API, if it has one.
+
+    A project's own command may first set what its build_ext reads. Many try to download a finished wheel instead.
+    """
+
+    def stop(command: Any) -> None:
+        raise _BuildReachedError
+
+    given = distribution.command_options.get("bdist_wheel", {}).get("py_limited_api", ("", ""))[1]
+    if "bdist_wheel" not in distribution.cmdclass:
+        return given
+    for base in distribution.cmdclass["bdist_wheel"].__mro__:
+        if base.__name__ == "bdist_wheel" and base.__module__.startswith(("setuptools.", "wheel.")):
+            base.run = stop
+    command = distribution.get_command_obj("bdist_wheel")
+    with contextlib.suppress(Exception, SystemExit), stand_ins.isolated():
+        command.ensure_finalized()
+        command.run()
+    return getattr(command, "py_limited_api", "") or given
+
+
 def _note_what_is_left(distribution: Any) -> None:
     for name, command in distribution.cmdclass.items():
-        if name != "build_ext" and not command.__module__.startswith(_FRAMEWORKS):
-            stand_ins.notes.append(f"The project's own {name} command ({command.__name__}) is not run.")
+        if name not in _IDLE_COMMANDS and not command.__module__.startswith(_FRAMEWORKS):
+            stand_ins.notes.append(f"The project's own {name} command ({command.__name__}) is no part of the build.")
     for key in ("headers", "libraries"):
         if getattr(distribution, key, None):
             stand_ins.notes.append(f"The argument `{key}` of setup() is not carried over.")
@@ -185,7 +214,7 @@ def main(output: Path, toolkit: Path, cuda_version: str) -> None:
         if hasattr(distribution, "set_defaults"):
             distribution.set_defaults()  # This finds the packages, if setup.py does not list them.
         _note_what_is_left(distribution)
-        tag = distribution.command_options.get("bdist_wheel", {}).get("py_limited_api", ("", ""))[1]
+        tag = _enter_wheel_command(distribution)
         facts = _files(distribution) | {
             "project": _project(distribution),
             "extensions": _extensions(distribution),

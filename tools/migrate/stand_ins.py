@@ -1,5 +1,6 @@
 """Lets a setup.py run to its end with no toolkit, GPU or Cython, and keeps it from compiling."""
 
+import contextlib
 import glob
 import importlib.abc
 import importlib.machinery
@@ -9,9 +10,12 @@ import os
 import re
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from email.message import Message
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 
 import setuptools
 
@@ -61,6 +65,24 @@ def forbid_compiling() -> None:
             raise WouldCompileError(f"it runs `{' '.join(words)[:100]}`")
 
     sys.addaudithook(audit)
+
+
+@contextlib.contextmanager
+def isolated() -> Iterator[None]:
+    """Within the block every download finds nothing, and no program starts."""
+    is_active = True
+
+    def audit(event: str, details: tuple[Any, ...]) -> None:
+        if is_active and event == "urllib.Request":
+            raise HTTPError(details[0], HTTPStatus.NOT_FOUND, "kernel-grid init downloads nothing", Message(), None)
+        if is_active and event in ("socket.connect", "socket.getaddrinfo", "subprocess.Popen", "os.system"):
+            raise PermissionError(f"kernel-grid init allows no {event} here")
+
+    sys.addaudithook(audit)  # A hook cannot be removed.
+    try:
+        yield
+    finally:
+        is_active = False
 
 
 def _after_import(name: str, patch: Callable[[Any], None]) -> None:

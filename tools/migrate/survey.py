@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import importlib.util
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -12,9 +11,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from .model import Extension, InitError, Survey
+from .neighbours import Mirror
 from .tree import is_left_out, project_files
 
 # The pinned toolkit for each major version of CUDA.
@@ -37,15 +36,15 @@ def _toolkit_version() -> str:
     return _DEFAULT_TOOLKIT
 
 
-def _run_probe(copy: Path, toolkit: Path, version: str, root: Path) -> str:
+def _run_probe(mirror: Mirror, toolkit: Path, version: str) -> str:
     output = toolkit.with_name("survey.json")
     command = [sys.executable, "-B", str(Path(__file__).with_name("probe.py")), str(output), str(toolkit), version]
     done = subprocess.run(
-        command, cwd=copy, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False
+        command, cwd=mirror.copy, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False
     )
     if output.exists():
         return output.read_text()
-    log = (done.stdout + done.stderr).replace(str(copy), str(root)).strip()
+    log = (done.stdout + done.stderr).replace(str(mirror.top), "").strip()
     if missing := re.search(r"^ModuleNotFoundError: No module named '([\w.]+)'\Z", log, re.MULTILINE):
         raise InitError(f"setup.py imports {missing[1]}. Install that for {sys.executable}, and run this again.")
     if building := re.search(r"WouldCompileError: (.*)\Z", log):
@@ -67,32 +66,23 @@ def _originals(root: Path, digests: dict[str, str]) -> dict[str, str]:
     return found
 
 
-def _relative(value: Any, copy: Path, root: Path) -> Any:
-    """Makes the paths inside the copy relative. One that is only part of a string, as in a flag, points at `root`."""
-    if isinstance(value, dict):
-        return {_relative(key, copy, root): _relative(item, copy, root) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_relative(item, copy, root) for item in value]
-    if not isinstance(value, str):
-        return value
-    return os.path.relpath(value, copy) if (value + "/").startswith(f"{copy}/") else value.replace(str(copy), str(root))
-
-
 @contextlib.contextmanager
 def surveyed(root: Path) -> Iterator[tuple[Survey, Path]]:
     """Gives the survey, and the copy as setup.py left it."""
     with tempfile.TemporaryDirectory(prefix="kernel-grid-") as folder:
         scratch = Path(folder).resolve()
-        copy, toolkit, version = scratch / "copy" / root.name, scratch / "cuda", _toolkit_version()
+        mirror, toolkit, version = Mirror(root, scratch / "mirror"), scratch / "cuda", _toolkit_version()
+        copy = mirror.copy
+        mirror.surround()
         shutil.copytree(
             root, copy, symlinks=True, ignore=lambda d, names: [n for n in names if is_left_out(root, Path(d, n))]
         )
-        facts = _relative(json.loads(_run_probe(copy, toolkit, version, root)), copy, root)
+        facts = mirror.translate(json.loads(_run_probe(mirror, toolkit, version)))
         originals = _originals(root, facts.pop("digests"))
         extensions = [Extension(**extension) for extension in facts.pop("extensions")]
         for extension in extensions:
             extension.sources = [originals.get(source, source) for source in extension.sources]
-        survey = Survey(**facts, extensions=extensions, toolkit=str(toolkit))
+        survey = Survey(**facts, extensions=extensions, toolkit=str(toolkit), links=mirror.links)
         if version != _DEFAULT_TOOLKIT and any(extension.framework for extension in extensions):
             survey.cuda_version = version
 

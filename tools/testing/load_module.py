@@ -42,6 +42,9 @@ def main(site_packages: Path, path: str, preload: list[list[str]]) -> None:
     has_entry_point = hasattr(library, "PyInit_" + name.rpartition(".")[2])
     if has_entry_point and not imports(lambda: importlib.import_module(name), site_packages):
         imports(lambda: import_file(name, site_packages / path), site_packages)
+    # A library may do without an entry point, but then its package must not try to import it.
+    if not has_entry_point and "." in name:
+        imports(lambda: importlib.import_module(name.rpartition(".")[0]), site_packages)
     print(Path("/proc/self/maps").read_text())
 
 
