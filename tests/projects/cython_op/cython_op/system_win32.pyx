@@ -1,0 +1,2 @@
+cdef str name():
+    return "windows"
