@@ -12,13 +12,15 @@
 
 #include <cstdint>
 
-#include "kernels/topk/gpu/mailbox.cuh"
+#include "kernels/shared/select/mailbox.cuh"
 #include "kernels/topk/gpu/solo.cuh"
 #include "kernels/topk/select/args.h"
 
 namespace kernel_grid::topk::gpu {
 
 class Cluster {
+  using Mailbox = select::Mailbox;
+
   static constexpr int kGroups = kMinClusterThreads / warp::kLanes;
   static constexpr int kGroupBins = kBins / kGroups;
   static_assert(kGroupBins == 2 * warp::kLanes, "a lane looks after two bins");

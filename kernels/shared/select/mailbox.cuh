@@ -8,9 +8,7 @@
 
 #include <cstdint>
 
-#include "kernels/topk/gpu/ptx.cuh"
-
-namespace kernel_grid::topk::gpu {
+namespace kernel_grid::select {
 
 class Mailbox {
  public:
@@ -68,16 +66,17 @@ class Mailbox {
   }
 
  private:
-  __device__ __forceinline__ uint32_t address() const { return ptx::shared_address(this); }
+  __device__ __forceinline__ uint32_t address() const { return __cvta_generic_to_shared(this); }
 
   // The address that `place` has in another block.
   static __device__ __forceinline__ uint32_t in(int block, const void* place) {
+    const uint32_t local = __cvta_generic_to_shared(place);
     uint32_t remote;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(ptx::shared_address(place)), "r"(block));
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(local), "r"(block));
     return remote;
   }
 
   uint64_t barrier_;
 };
 
-}  // namespace kernel_grid::topk::gpu
+}  // namespace kernel_grid::select
