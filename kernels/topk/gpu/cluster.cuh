@@ -44,9 +44,10 @@ class Cluster {
     Mailbox for_groups, for_bins, for_list, for_keys;
   };
 
-  // The first `members` blocks of the cluster form the team, and the others must exit. `warp` is warp::index().
-  __device__ __forceinline__ Cluster(Storage& storage, int members, int warp)
-      : storage_(storage), members_(members), warp_(warp) {
+  // The team is `members` blocks of the cluster, from the rank `leader` on. Each of the other blocks must exit, or be
+  // in another team of two or more. `warp` is warp::index().
+  __device__ __forceinline__ Cluster(Storage& storage, int leader, int members, int warp)
+      : storage_(storage), leader_(leader), members_(members), warp_(warp) {
     if (is_alone()) return;
     // The sums of absent members stay zero, so that adding up all of them needs no tests.
     if (threadIdx.x >= members * kCarriers && threadIdx.x < kMaxClusterSize * kCarriers) {
@@ -64,7 +65,7 @@ class Cluster {
     Mailbox::announce_open();
   }
 
-  static __device__ __forceinline__ int member() { return blockIdx.x; }
+  __device__ __forceinline__ int member() const { return blockIdx.x - leader_; }
 
   __device__ __forceinline__ void assemble() {
     if (!is_alone()) Mailbox::wait_until_all_open();
@@ -96,26 +97,26 @@ class Cluster {
     if (warp::lane() == 0) report(found);
   }
 
-  __device__ __forceinline__ void share_list(uint32_t* list, Prefix listed, uint32_t count) {
+  __device__ __forceinline__ void share_list(uint64_t* list, Prefix listed, uint32_t count, bool reads) {
     if (is_alone()) return;
     // Each set of kMaxClusterSize threads carries one entry to all the other members.
     const int to = threadIdx.x % kMaxClusterSize;
     if (to < members_ && to != member()) {
-      uint32_t* const mine = list + listed.before;
+      uint64_t* const mine = list + listed.before;
 #pragma unroll 1
       for (uint32_t i = threadIdx.x / kMaxClusterSize; i < count; i += blockDim.x / kMaxClusterSize) {
-        storage_.for_list.send_if(true, to, &mine[i], mine[i]);
+        storage_.for_list.send(leader_ + to, &mine[i], mine[i]);
       }
     }
-    if (threadIdx.x == 0) storage_.for_list.expect((listed.total - count) * sizeof(uint32_t));
-    storage_.for_list.wait(0);
+    if (threadIdx.x == 0) storage_.for_list.expect((listed.total - count) * sizeof(uint64_t));
+    if (reads) storage_.for_list.wait(0);
   }
 
   __device__ __forceinline__ void send_to_leader(uint64_t* place, uint64_t key) {
     if (is_alone()) {
       *place = key;
     } else {
-      storage_.for_keys.send(0, place, key);
+      storage_.for_keys.send(leader_, place, key);
     }
   }
 
@@ -140,14 +141,14 @@ class Cluster {
   __device__ __forceinline__ bool lane_has_member() const { return member_of_lane() < members_; }
 
   // Adds up the lanes' shares of a count.
-  static __device__ __forceinline__ Prefix add_up(uint32_t share) {
+  __device__ __forceinline__ Prefix add_up(uint32_t share) const {
     return {warp::sum(member_of_lane() < member() ? share : 0), warp::sum(share)};
   }
 
   __device__ __forceinline__ void send_group_total(uint32_t total, uint32_t parity) {
     GroupTotals& totals = storage_.group_totals[parity];
     const int to = warp::lane();
-    storage_.for_groups.send_if(to < members_, to, &totals[member()][warp_], total);
+    storage_.for_groups.send_if(to < members_, leader_ + to, &totals[member()][warp_], total);
     if (threadIdx.x == 0) storage_.for_groups.expect(members_ * sizeof(totals[0]));
   }
 
@@ -177,7 +178,7 @@ class Cluster {
 #pragma unroll
     for (int first = 0; first < kMaxClusterSize; first += warp::kLanes / kCarriers) {
       const int to = first + warp::lane() / kCarriers;
-      storage_.for_bins.send_if(to < members_, to, place, sums);
+      storage_.for_bins.send_if(to < members_, leader_ + to, place, sums);
     }
     if (warp::lane() == 0) storage_.for_bins.expect(members_ * sizeof(storage_.bin_sums[0]));
   }
@@ -205,6 +206,7 @@ class Cluster {
   }
 
   Storage& storage_;
+  int leader_;
   int members_;
   int warp_;
   uint32_t search_parity_ = 0;  // whether the number of searches so far is odd

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/runtime/device/block_scan.cuh"
 #include "kernels/topk/gpu/cut.cuh"
@@ -54,7 +55,7 @@ class Marker {
   __device__ __forceinline__ explicit Marker(const Cut& cut)
       : is_at_nan_(cut.rank < F::kBestRank),
         at_cut_(F::word_of(cut.rank)),
-        past_cut_(F::word_of(max(F::next_rank(cut.rank), F::kBestRank))) {}
+        past_cut_(F::word_of(max(F::next_rank(cut.last_rank), F::kBestRank))) {}
 
   // Until finish(), `tied` also has the bits of the better elements.
   __device__ __forceinline__ void mark(Marks& marks, int first_bit, uint4 vector) const {
@@ -89,15 +90,11 @@ __device__ __forceinline__ uint32_t low_nibbles(uint32_t bytes) {
   return __byte_perm(bytes | bytes >> 4, 0, 0x4420);
 }
 
-// The marks of the kVectors consecutive vectors from threadIdx.x * kVectors on.
+// From marks with a byte for each vector in a thread's registers, to those of the kVectors consecutive vectors from
+// threadIdx.x * kVectors on.
 template <ValueFormat F, int kVectors>
-__device__ __forceinline__ Marks marks_in_order(const Registers<F, kVectors>& source, const Cut& cut) {
+__device__ __forceinline__ Marks in_column_order(Marks marks) {
   static_assert(kVectors == 1 || kVectors == 2 || kVectors == 4, "other numbers need their own regrouping");
-  const Marker<F> marker(cut);
-  Marks marks;
-#pragma unroll
-  for (int i = 0; i < kVectors; ++i) marker.mark(marks, 8 * i, source[i]);
-  marks = marker.finish(marks);
   if constexpr (kVectors == 1) {
     return marks;
   } else if constexpr (kVectors == 2) {
@@ -125,37 +122,77 @@ __device__ __forceinline__ uint32_t lowest_bits(uint32_t bits, uint32_t count) {
 
 }  // namespace collect_detail
 
-// Both forms call emit(bits, element, n) and return the number of the block's winners. Bit i of `bits` says that
-// element + i wins, and the first of those is the block's n-th winner. Elements are numbered from the start of the
-// source. Whole warps call `emit`.
-template <ValueFormat F, int kVectors, int kThreads, class Emit>
-__device__ __forceinline__ uint32_t collect(const Registers<F, kVectors>& source, const Cut& cut,
-                                            BlockScan<kThreads>& scan, Emit emit) {
+// A block's share of its team's winners.
+struct Collected {
+  int first_slot;
+  int count;
+};
+
+// An element that an open cut leaves undecided.
+struct Candidate {
+  uint32_t rank;
+  uint32_t element;
+};
+
+// Takes the place of `settle` where no cut is left open.
+struct NeverOpen {};
+
+// Both forms call emit(bits, element, n). Bit i of `bits` says that element + i wins, and the first of those is the
+// block's n-th winner. Elements are numbered from the start of the source. Whole warps call `emit`.
+//
+// If the cut is open, they first call settle(bits, candidate), which is to do as Shortlist::settle does.
+template <ValueFormat F, int kVectors, int kThreads, class Settle, class Emit>
+__device__ __forceinline__ Collected collect(const Registers<F, kVectors>& source, const Cut& cut,
+                                             BlockScan<kThreads>& scan, Settle settle, Emit emit) {
   using namespace collect_detail;
   constexpr int kElements = kVectors * F::kPerVector;
   static_assert(kThreads * kElements < 65536, "the placer counts in 16 bits");
-  const Marks marks = marks_in_order(source, cut);
+  const Marker<F> marker(cut);
+  Marks marks;
+#pragma unroll
+  for (int i = 0; i < kVectors; ++i) marker.mark(marks, 8 * i, source[i]);
+  marks = marker.finish(marks);
+
+  int first_slot = cut.first_slot;
+  if constexpr (!std::is_same_v<Settle, NeverOpen>) {
+    if (cut.is_open()) {
+      first_slot += settle(marks.tied, [&](uint32_t bit) {
+        const uint32_t i = bit / 8 % kVectors, within = bit % F::kPerVector;
+        return Candidate{F::rank(source.element(i, within)), source.number_in_block(i) * F::kPerVector + within};
+      });
+    }
+  }
+
+  marks = in_column_order<F, kVectors>(marks);
   Placer<kThreads> placer(scan, cut.ties);
   const auto [slot, ties] = placer.place(__popc(marks.better), __popc(marks.tied));
   emit(marks.better | lowest_bits(marks.tied, ties), threadIdx.x * kElements, slot);
-  return placer.placed();
+  return {first_slot, int(placer.placed())};
 }
 
+// The most vectors that one round takes from a NumberedSource. If cuts may be open, there is only one round.
+template <ValueFormat F, int kWords, int kThreads>
+inline constexpr int kCollectRound = kThreads * kWords * (32 / F::kPerVector);
+
 // In each round, a thread takes a run of vectors that kWords words can mark.
-template <ValueFormat F, int kWords, int kThreads, class Emit>
-__device__ __forceinline__ uint32_t collect(const NumberedSource auto& source, const Cut& cut,
-                                            BlockScan<kThreads>& scan, Emit emit) {
+template <ValueFormat F, int kWords, int kThreads, class Settle, class Emit>
+__device__ __forceinline__ Collected collect(const NumberedSource auto& source, const Cut& cut,
+                                             BlockScan<kThreads>& scan, Settle settle, Emit emit) {
   using namespace collect_detail;
   constexpr int kPerWord = 32 / F::kPerVector, kLongestRun = kWords * kPerWord;
+  constexpr bool kSettles = !std::is_same_v<Settle, NeverOpen>;
   static_assert(kThreads * kWords * 32 < 65536, "the placer counts a round in 16 bits");
   const Marker<F> marker(cut);
   Placer<kThreads> placer(scan, cut.ties);
+  int first_slot = cut.first_slot, round = 0;
 
+  // An empty source has a round too, in which its block takes part in settling the cut.
 #pragma unroll 1
-  for (int round = 0; round < source.size(); round += kLongestRun * kThreads) {
+  do {
     const int run = min(uint32_t(source.size() - round + kThreads - 1) / kThreads, kLongestRun);
     const bool warp_has_work = round + scan.warp_index() * warp::kLanes * run < source.size();
     const int first = round + threadIdx.x * run;
+    const uint32_t element = uint32_t(first) * F::kPerVector;
     Marks marks[kWords];
 #pragma unroll
     for (int i = 0; i < kLongestRun; ++i) {
@@ -163,26 +200,37 @@ __device__ __forceinline__ uint32_t collect(const NumberedSource auto& source, c
       marker.mark(marks[i / kPerWord], i % kPerWord * F::kPerVector, source.load(min(first + i, source.size() - 1)));
     }
     const int elements = min(source.size() - first, run) * F::kPerVector;
-    uint32_t better = 0, tied = 0;
 #pragma unroll
     for (int word = 0; word < kWords; ++word) {
       marks[word] = marker.finish(marks[word], __funnelshift_lc(~0u, 0, max(elements - 32 * word, 0)));
-      better += __popc(marks[word].better);
-      tied += __popc(marks[word].tied);
     }
 
+    if constexpr (kSettles) {
+      static_assert(kWords == 2, "two words make the candidates' mask");
+      if (cut.is_open()) {
+        uint64_t tied = marks[0].tied | uint64_t{marks[1].tied} << 32;
+        first_slot += settle(
+            tied, [&](uint32_t bit) { return Candidate{F::rank(source.element(element + bit)), element + bit}; });
+        marks[0].tied = tied, marks[1].tied = tied >> 32;
+      }
+    }
+
+    uint32_t better = 0, tied = 0;
+#pragma unroll
+    for (const Marks& word : marks) better += __popc(word.better), tied += __popc(word.tied);
     auto [slot, ties] = placer.place(better, tied);
     static_assert(kWords <= 2, "the loop below shifts one word down");
 #pragma unroll 1
     for (int word = 0; word < kWords && word * kPerWord < run; ++word) {
       const uint32_t taken = lowest_bits(marks[0].tied, ties), winners = marks[0].better | taken;
-      emit(winners, uint32_t(first) * F::kPerVector + 32 * word, slot);
+      emit(winners, element + 32 * word, slot);
       slot += __popc(winners);
       ties -= __popc(taken);
       marks[0] = marks[kWords - 1];
     }
-  }
-  return placer.placed();
+    round += kCollectRound<F, kWords, kThreads>;
+  } while (!kSettles && round < source.size());
+  return {first_slot, int(placer.placed())};
 }
 
 }  // namespace kernel_grid::topk::gpu

@@ -13,12 +13,6 @@
 
 namespace kernel_grid::topk::gpu {
 
-// How far ahead of its loads a block asks L2 for its slice. Among rows of unequal length, the long ones get more of the
-// memory system by having more requests under way.
-__device__ __forceinline__ int prefetch_distance(const Args& args, const Slice& slice) {
-  return min(max(slice.stride >> args.sizes.log_prefetch_share, args.sizes.min_prefetch), args.sizes.max_prefetch);
-}
-
 template <ValueFormat F, int kThreads, int kLoads>
 class Filter {
  public:
@@ -70,7 +64,7 @@ class Filter {
       if (i * warp::kLanes < left) tile.vectors[i] = __ldcs(from + i * warp::kLanes);
     }
     if (args_.sizes.keep_prefetching && scan_.warp_index() == 0) {
-      const int ahead = first + prefetch_distance(args_, slice_), count = min(kTileSize, slice_.end_whole() - ahead);
+      const int ahead = first + args_.sizes.prefetch, count = min(kTileSize, slice_.end_whole() - ahead);
       if (count > 0) ptx::prefetch(window_.vectors + ahead, count);
     }
     return tile;

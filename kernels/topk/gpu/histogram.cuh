@@ -66,41 +66,53 @@ struct Histogram {
       if (!bins.are_coarse<F>()) return count_fine<F>(source, bins);
     }
     const Bins leading = {bins.start >> F::kTrailingBits, bins.shift - F::kTrailingBits};
-    if constexpr (F::kTrailingBits == 0 && F::kMantissaBits == 7) {
-      const bool all_positive = bins.shift == 0 && bins.start >= F::kBestRank && bins.start + kBins < F::kSign - 1;
-      return all_positive ? count_positive<F>(source, bins) : count_coarse<F, true>(source, bins);
+    if constexpr (F::kMantissaBits - F::kTrailingBits == Leading::kMantissaBits) {
+      const bool all_positive =
+          leading.shift == 0 && leading.start >= Leading::kBestRank && leading.start + kBins < Leading::kSign - 1;
+      return all_positive ? count_positive<F>(source, leading) : count_coarse<F, true>(source, leading);
     } else {
       return leading.shift == 0 ? count_coarse<F, false>(source, leading) : count_coarse<F, true>(source, leading);
     }
   }
 
  private:
+  using Leading = Format<ValueType::kBFloat16>;  // the leading 16 bits of float32, too
+
   static constexpr uint32_t kBothHalves = 0x10001;
 
   __device__ __forceinline__ uint32_t address() const { return ptx::shared_address(cells); }
 
-  // The usual first pass over bfloat16, where each bin is one positive value. A value's bits then give its bin, so the
-  // ranks need not be computed.
+  // The usual first pass over bfloat16 and float32, where each bin is one positive value of bfloat16. An element's
+  // leading bits then give its bin, so the ranks need not be computed.
   template <ValueFormat F>
   __device__ __forceinline__ bool count_positive(const Source auto& source, Bins bins) {
-    const auto high = F::as_pair(F::word_of(bins.start)), low = F::as_pair(F::word_of(bins.start + kBins));
-    const uint32_t base = address() + 4 * F::bits_of(bins.start);
+    const auto high = Leading::as_pair(Leading::word_of(bins.start));
+    const auto low = Leading::as_pair(Leading::word_of(bins.start + kBins));
+    const uint32_t base = address() + 4 * Leading::bits_of(bins.start);
     auto greatest = low;
-    source.for_each([&](uint4 vector) {
-      greatest = __hmax2_nan(greatest, F::greatest_pair(vector));
+    const auto count_four = [&](uint32_t first, uint32_t second) {
+      greatest = __hmax2_nan(greatest, __hmax2_nan(Leading::as_pair(first), Leading::as_pair(second)));
 #pragma unroll
-      for (const uint32_t word : {vector.x, vector.y, vector.z, vector.w}) {
+      for (const uint32_t word : {first, second}) {
         // The minimum of NaN and `high` is `high`, so NaN counts in bin 0.
-        const int clamped = F::as_word(__hmax2(__hmin2(F::as_pair(word), high), low));
+        const int clamped = Leading::as_word(__hmax2(__hmin2(Leading::as_pair(word), high), low));
         // A dot product with the bytes (-4, 0) or (0, -4) picks a half and scales it to bytes.
         ptx::increment(base + __dp2a_lo(clamped, 0x00FC, 0));
         ptx::increment(base + __dp2a_lo(clamped, 0xFC00, 0));
+      }
+    };
+    source.for_each([&](uint4 v) {
+      if constexpr (F::kTrailingBits > 0) {
+        count_four(ptx::truncate_to_bfloat16(v.x, v.y), ptx::truncate_to_bfloat16(v.z, v.w));
+      } else {
+        count_four(v.x, v.y);
+        count_four(v.z, v.w);
       }
     });
     return __hneu2_mask(greatest, greatest) != 0;
   }
 
-  // `bins` are in terms of the leading 16 bits.
+  // Here and above, `bins` are in terms of the leading 16 bits.
   template <ValueFormat F, bool kShifted>
   __device__ __forceinline__ bool count_coarse(const Source auto& source, Bins bins) {
     const uint32_t start = bins.start * kBothHalves, kept_bits = (0xFFFFu >> bins.shift) * kBothHalves;

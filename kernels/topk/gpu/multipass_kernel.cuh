@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   const int64_t row = row_of_block();
   if (row >= problem.rows) return;
   BlockScan<kThreads> scan(scan_storage);
-  CutFinder<F> finder(finder_storage, scan.warp_index());
+  CutFinder<F> finder(finder_storage);
   __syncthreads();
   wait_and_admit_next_kernel();
 
@@ -35,14 +35,14 @@ __global__ void __launch_bounds__(Config::threads, Config::blocks_per_sm)
   const bool sorts = problem.order == Order::kByValue;
 
   // This cut takes all of a window of at most k elements.
-  Cut cut = {.rank = F::kWorstRank, .ties = ~0u, .first_slot = -window.head, .winners = 0};
+  Cut cut = {.rank = F::kWorstRank, .last_rank = F::kWorstRank, .ties = ~0u, .first_slot = -window.head, .winners = 0};
   if (window.length > problem.k) {
     Solo solo(scan.warp_index());
-    cut = finder.find(window, goal_of(args, window), Aim<F>::anywhere(), solo);
+    cut = finder.find(window, goal_of(args, window, 0), Aim<F>::anywhere(), solo);
   }
   const uint32_t winners = cut.rank == Cut::kMetNan ? 0 : min(problem.k, window.length);
   if (winners > 0) {
-    collect<F, 1>(window, cut, scan, [&](uint32_t bits, uint32_t element, uint32_t n) {
+    collect<F, 1>(window, cut, scan, NeverOpen(), [&](uint32_t bits, uint32_t element, uint32_t n) {
 #pragma unroll 1
       for (uint32_t slot = n + cut.first_slot; bits != 0; bits &= bits - 1, ++slot) {
         const int column = window.column_of(element + __ffs(bits) - 1);

@@ -75,20 +75,25 @@ __device__ __forceinline__ T* opaque(T* pointer) {
   return pointer;
 }
 
+// The leading halves of two float32 values, in one word. Unlike a shift, it keeps every NaN a NaN.
+__device__ __forceinline__ uint32_t truncate_to_bfloat16(uint32_t first, uint32_t second) {
+  uint32_t pair;
+  asm("cvt.rz.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(__uint_as_float(second)), "f"(__uint_as_float(first)));
+  return pair;
+}
+
 // Adds one to a shared counter. Lanes that name the same counter cost no more than one does.
 __device__ __forceinline__ void increment(uint32_t address) {
   asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address) : "memory");
 }
 
-// Two atomics on shared memory for few lanes at a time. CUDA's own first combine the lanes of a warp, which is slower.
-__device__ __forceinline__ uint32_t take_ticket(uint32_t* counter) {
-  uint32_t ticket;
-  asm volatile("atom.shared.inc.u32 %0, [%1], 0x7fffffff;" : "=r"(ticket) : "r"(shared_address(counter)) : "memory");
-  return ticket;
-}
-
-__device__ __forceinline__ void raise_to(uint32_t* maximum, uint32_t value) {
-  asm volatile("red.shared.max.u32 [%0], %1;" ::"r"(shared_address(maximum)), "r"(value) : "memory");
+// Adds less than 256, for few lanes at a time. If ptxas saw that all lanes name one counter, it would first combine
+// their amounts, which takes longer. So the address seems to depend on the amount.
+__device__ __forceinline__ uint32_t fetch_add(uint32_t* counter, uint32_t amount) {
+  const uint32_t address = shared_address(counter) + (opaque(amount) & ~0xFFu);
+  uint32_t before;
+  asm volatile("atom.shared.add.u32 %0, [%1], %2;" : "=r"(before) : "r"(address), "r"(amount) : "memory");
+  return before;
 }
 
 __device__ __forceinline__ void store_shared_if(uint32_t wanted, uint32_t address, uint16_t value) {

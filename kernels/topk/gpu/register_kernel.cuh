@@ -13,6 +13,7 @@
 #include "kernels/topk/gpu/aim.cuh"
 #include "kernels/topk/gpu/cluster.cuh"
 #include "kernels/topk/gpu/collect.cuh"
+#include "kernels/topk/gpu/shortlist.cuh"
 #include "kernels/topk/gpu/winners.cuh"
 
 namespace kernel_grid::topk::gpu {
@@ -32,6 +33,7 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
 
   struct Storage {
     typename CutFinder<F>::Storage finder;
+    Shortlist::Storage shortlist;
     typename Scan::Storage scan;
     typename RowTeam::Storage team;
     Bins first_bins;
@@ -42,10 +44,10 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
 
   if (row_of_block() >= args.problem.rows) return;
   const Window<F> window(args, row_of_block());
-  const int per_block = blockDim.x * Config::loads, first = RowTeam::member() * per_block;
+  const int per_block = blockDim.x * Config::loads, member = kClusters ? blockIdx.x : 0, first = member * per_block;
   Registers<F, Config::loads> registers(window, first);
   registers.prefetch_if(args.digest.prefetches);
-  if (finish_early(args, window, RowTeam::member(), !kClusters || first < window.size())) return;
+  if (finish_early(args, window, row_of_block(), member, !kClusters || first < window.size())) return;
   const bool is_short = window.length <= args.problem.k;
 
   // Whatever else needs no data is done before the kernel ahead of us in the stream has ended.
@@ -54,8 +56,10 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
   Scan scan(storage.scan);
   // A ballot counts the blocks that have a part of the window sooner than a division would.
   const int members = __popc(__ballot_sync(warp::kAllLanes, warp::lane() * per_block < window.size()));
-  RowTeam team(storage.team, is_short ? 1 : members, scan.warp_index());
-  CutFinder<F> finder(storage.finder, scan.warp_index());
+  RowTeam team(storage.team, 0, is_short ? 1 : members, scan.warp_index());
+  CutFinder<F> finder(storage.finder);
+  Shortlist shortlist(storage.shortlist, scan.warp_index());
+  shortlist.clear();
   // The scan reads a total for each warp that a block may have.
   if (threadIdx.x < Scan::kWarps) storage.scan.warp_totals[0][threadIdx.x] = 0;
   Aim<F> aim(window, args.problem.k, scan.warp_index());
@@ -70,11 +74,14 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
     output.prefetch_pages(first, first + per_block);
     aim.publish(storage.first_bins);
     __syncthreads();
-    const Cut cut = finder.template find<true>(registers, goal_of(args, window), storage.first_bins, team);
+    const Goal goal = goal_of(args, window, Shortlist::most_candidates());
+    const Cut cut = finder.find(registers, goal, storage.first_bins, team);
     outcome = {Outcome::kMetNan};
     if (cut.rank != Cut::kMetNan) {
-      const int count = collect(registers, cut, scan, winners.template lister<Config::loads * F::kPerVector>());
-      outcome = {Outcome::kListed, cut.first_slot, count, int(cut.winners)};
+      const auto settle = [&](uint32_t& bits, auto candidate) { return shortlist.settle(bits, cut, team, candidate); };
+      const auto [first_slot, count] =
+          collect(registers, cut, scan, settle, winners.template lister<Config::loads * F::kPerVector>());
+      outcome = {Outcome::kListed, first_slot, count, int(cut.winners)};
     }
   }
   const uint32_t first_element = first * F::kPerVector;

@@ -37,6 +37,26 @@ class Registers {
 
   __device__ __forceinline__ uint4 operator[](int i) const { return vectors_[i]; }
 
+  // The number of this thread's vector i among those of its block.
+  __device__ __forceinline__ uint32_t number_in_block(uint32_t i) const {
+    return (threadIdx.x - warp::lane()) * kVectors + warp::lane() + i * warp::kLanes;
+  }
+
+  // The low bits of the result are an element of vector i. To index the array by i would move it to local memory.
+  __device__ __forceinline__ uint32_t element(uint32_t i, uint32_t within) const {
+    constexpr uint32_t kPerWord = F::kPerVector / 4;
+    const uint32_t word = within / kPerWord;
+    uint32_t bits = 0;
+#pragma unroll
+    for (int each = 0; each < kVectors; ++each) {
+      const uint4 v = vectors_[each];
+      const uint32_t low = word % 2 ? v.y : v.x, high = word % 2 ? v.w : v.z;
+      const uint32_t chosen = ptx::opaque(word / 2 ? high : low);
+      bits = each == 0 || each == i ? chosen : bits;
+    }
+    return bits >> 16 * (within % kPerWord);
+  }
+
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) const {
 #pragma unroll

@@ -1,112 +1,104 @@
-// The few candidates that a search has left. Every member gets the ranks of all of them, and finds the k-th by
-// counting. That takes less time than the one or two histograms that float32 would still need.
+// Settles an open cut. Its last bin holds a few candidates, of which only the best win. Every member of the team gets a
+// key for each of them, and ranks the keys by counting. That takes less time than another pass would.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/runtime/device/block_scan.cuh"
+#include "kernels/topk/gpu/cut.cuh"
 #include "kernels/topk/gpu/team.cuh"
 
 namespace kernel_grid::topk::gpu {
 
 // It can be used once.
 class Shortlist {
- public:
-  // A warp reads the whole list in one load, and a count of candidates fits a byte.
-  static constexpr uint32_t kCapacity = 4 * warp::kLanes;
+  static constexpr uint32_t kCapacity = 128;
+  static constexpr uint32_t kLanesEach = 4;  // that rank one candidate
 
-  struct Kth {
-    uint32_t rank;
-    Prefix better;            // the candidates of a better rank: in earlier members, and in all
-    uint32_t through_before;  // those of this rank or a better one in earlier members
+ public:
+  struct Storage {
+    alignas(16) uint64_t keys[kCapacity];
+    bool wins[kCapacity];
+    uint32_t listed;       // by this block
+    uint32_t won_earlier;  // the winners among the candidates of earlier members
   };
 
-  // The candidates' bits must be consecutive numbers, so their range may hold neither NaN nor zero. A small block would
-  // take longer to count many candidates than to make another histogram.
-  template <ValueFormat F>
-  static __device__ __forceinline__ bool takes(uint32_t best, uint32_t worst, uint32_t candidates) {
-    return best >= F::kBestRank && (worst < F::kSign - 1 || best > F::kSign) &&
-           candidates <= min(kCapacity, blockDim.x / 2);
-  }
+  static __device__ __forceinline__ uint32_t most_candidates() { return min(kCapacity, blockDim.x / kLanesEach); }
 
-  // A barrier must follow.
+  // `warp` is warp::index().
+  __device__ __forceinline__ Shortlist(Storage& storage, int warp) : storage_(storage), warp_(warp) {}
+
+  // A barrier must come between this and settle().
   __device__ __forceinline__ void clear() {
-    if (threadIdx.x < warp::kLanes) fours()[threadIdx.x] = {kNoRank, kNoRank, kNoRank, kNoRank};
-    if (threadIdx.x == 0) listed_ = kth_ = 0;
+    if (threadIdx.x >= warp::kLanes) return;
+#pragma unroll
+    for (int first = 0; first < kCapacity / 2; first += warp::kLanes) pairs()[first + threadIdx.x] = {kNoKey, kNoKey};
+    if (threadIdx.x == 0) storage_.listed = storage_.won_earlier = 0;
   }
 
-  // The candidates must be exactly the team's elements in [best, worst]. One thread calls report(Kth), and a barrier
-  // must follow.
-  template <ValueFormat F, class Report>
-  __device__ __forceinline__ void find(const Source auto& source, uint32_t best, uint32_t worst, Prefix candidates,
-                                       uint32_t k, Team auto& team, int warp, Report report) {
-    gather<F>(source, best, worst, candidates.before);
+  // Clears the bits of this thread's candidates that lose, and returns how many candidates of earlier members win.
+  // candidate(bit) gives a rank, and the element's number in the block's source. The whole team calls this.
+  template <class Mask, class Candidate>
+  __device__ __forceinline__ uint32_t settle(Mask& bits, const Cut& cut, Team auto& team, Candidate candidate) {
+    uint32_t first = 0;
+    if (bits != 0) {
+      // The order of the list depends on timing, but the ranks of its keys do not.
+      first = cut.candidates.before + ptx::fetch_add(&storage_.listed, count(bits));
+      for_each_bit(bits, first, [&](Mask bit, uint32_t place) {
+        const auto [rank, element] = candidate(index_of(bit));
+        storage_.keys[place] = uint64_t{rank} << 32 | (team.member() << 16 | element);
+      });
+    }
+    const bool ranks = warp_ * (warp::kLanes / kLanesEach) < cut.candidates.total;
     __syncthreads();
-    team.share_list(ranks_, candidates, listed_);
-    propose_kth(candidates.total, k, warp);
+    team.share_list(storage_.keys, cut.candidates, storage_.listed, ranks);
+    if (ranks) rank_keys(cut);
     __syncthreads();
-    if (warp != 0) return;
-    const Kth kth = count_around(kth_, candidates.before);
-    if (warp::lane() == 0) report(kth);
+    for_each_bit(bits, first, [&](Mask bit, uint32_t place) { bits ^= storage_.wins[place] ? 0 : bit; });
+    return storage_.won_earlier;
   }
 
  private:
-  static constexpr uint32_t kNoRank = ~0u;  // fills the rest of the list, and is worse than any rank
+  static constexpr uint64_t kNoKey = ~uint64_t{0};  // fills the rest of the list, and loses to every key
 
-  __device__ __forceinline__ uint4* fours() { return reinterpret_cast<uint4*>(ranks_); }
+  __device__ __forceinline__ ulonglong2* pairs() const { return reinterpret_cast<ulonglong2*>(storage_.keys); }
 
-  // Lists this block's candidates from place `first` on. Few vectors have one, and one instruction an element finds
-  // those that do.
-  template <ValueFormat F>
-  __device__ __forceinline__ void gather(const Source auto& source, uint32_t best, uint32_t worst, uint32_t first) {
-    static_assert(F::kPerVector == 4, "a word is one element");
-    const uint32_t lowest = min(F::bits_of(best), F::bits_of(worst)), width = worst - best;
-    source.for_each([&](uint4 v) {
-      if (min(min(min(v.x - lowest, v.y - lowest), v.z - lowest), v.w - lowest) > width) return;
-#pragma unroll
-      for (const uint32_t bits : {v.x, v.y, v.z, v.w}) {
-        // The map from ranks to bits is its own inverse.
-        if (bits - lowest <= width) ranks_[first + ptx::take_ticket(&listed_)] = F::bits_of(bits);
-      }
-    });
-  }
+  static __device__ __forceinline__ int count(uint32_t bits) { return __popc(bits); }
+  static __device__ __forceinline__ int count(uint64_t bits) { return __popcll(bits); }
+  static __device__ __forceinline__ int index_of(uint32_t bit) { return 31 - __clz(bit); }
+  static __device__ __forceinline__ int index_of(uint64_t bit) { return 63 - __clzll(bit); }
 
-  // The k-th candidate is the worst of those that fewer than k others beat.
-  __device__ __forceinline__ void propose_kth(uint32_t total, uint32_t k, int warp) {
-    constexpr int kLanesEach = 4, kPerWarp = warp::kLanes / kLanesEach;
+  // Calls visit(bit, place) for the bits that are set, with consecutive places.
+  template <class Mask, class Visit>
+  static __device__ __forceinline__ void for_each_bit(Mask bits, uint32_t place, Visit visit) {
 #pragma unroll 1
-    for (uint32_t first = warp * kPerWarp; first < total; first += blockDim.x / kLanesEach) {
-      const uint32_t rank = ranks_[first + warp::lane() / kLanesEach];
-      uint32_t better = 0;
-#pragma unroll 2
-      for (uint32_t four = 0; 4 * four < total; four += kLanesEach) {
-        const uint4 others = fours()[four + warp::lane() % kLanesEach];
-        better += (others.x < rank) + (others.y < rank) + (others.z < rank) + (others.w < rank);
-      }
-#pragma unroll
-      for (int distance = 1; distance < kLanesEach; distance *= 2) {
-        better += __shfl_xor_sync(warp::kAllLanes, better, distance);
-      }
-      const uint32_t proposal = __reduce_max_sync(warp::kAllLanes, better < k ? rank : 0);
-      if (warp::lane() == 0) ptx::raise_to(&kth_, proposal);
-    }
+    for (; bits != 0; bits &= bits - 1, ++place) visit(bits & -bits, place);
   }
 
-  __device__ __forceinline__ Kth count_around(uint32_t kth, uint32_t in_earlier_members) {
-    const uint4 four = fours()[warp::lane()];
-    uint32_t counts = 0, place = 4 * warp::lane();  // one byte for each of the three counts
+  // A candidate wins if fewer keys are smaller than the cut has places left.
+  __device__ __forceinline__ void rank_keys(const Cut& cut) {
+    constexpr int kLoadsAtOnce = 4;
+    const uint32_t place = threadIdx.x / kLanesEach, part = threadIdx.x % kLanesEach;
+    const uint64_t key = storage_.keys[place];
+    uint32_t smaller = 0, pair = 0;
+#pragma unroll 1
+    do {
 #pragma unroll
-    for (const uint32_t rank : {four.x, four.y, four.z, four.w}) {
-      const bool is_earlier = place++ < in_earlier_members;
-      counts += (rank < kth) + ((rank < kth && is_earlier) << 8) + ((rank <= kth && is_earlier) << 16);
+      for (int i = 0; i < kLoadsAtOnce; ++i, pair += kLanesEach) {
+        const ulonglong2 others = pairs()[pair + part];
+        smaller += (others.x < key) + (others.y < key);
+      }
+    } while (2 * pair < cut.candidates.total);
+#pragma unroll
+    for (int distance = 1; distance < kLanesEach; distance *= 2) {
+      smaller += __shfl_xor_sync(warp::kAllLanes, smaller, distance);
     }
-    counts = warp::sum(counts);
-    return {kth, {counts >> 8 & 0xFF, counts & 0xFF}, counts >> 16};
+    if (part != 0) return;
+    storage_.wins[place] = smaller < cut.ties;
+    if (smaller < cut.ties && place < cut.candidates.before) ptx::increment(ptx::shared_address(&storage_.won_earlier));
   }
 
-  alignas(16) uint32_t ranks_[kCapacity];
-  uint32_t listed_;  // by this block
-  uint32_t kth_;
+  Storage& storage_;
+  int warp_;
 };
 
 }  // namespace kernel_grid::topk::gpu

@@ -14,11 +14,11 @@ class Solo {
 
   // `warp` is warp::index(), which the caller already has.
   __device__ __forceinline__ explicit Solo(int warp) : warp_(warp) {}
-  __device__ __forceinline__ Solo(Storage&, int /*members*/, int warp) : warp_(warp) {}
+  __device__ __forceinline__ Solo(Storage&, int /*leader*/, int /*members*/, int warp) : warp_(warp) {}
 
-  static __device__ __forceinline__ int member() { return 0; }
+  __device__ __forceinline__ int member() const { return 0; }
   __device__ __forceinline__ void assemble() {}
-  __device__ __forceinline__ void share_list(uint32_t*, Prefix, uint32_t) {}
+  __device__ __forceinline__ void share_list(uint64_t*, Prefix, uint32_t, bool) {}
   __device__ __forceinline__ void send_to_leader(uint64_t* place, uint64_t key) { *place = key; }
   __device__ __forceinline__ void wait_for_keys(uint32_t) {}
 

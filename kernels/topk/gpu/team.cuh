@@ -20,11 +20,11 @@ struct Found {
 // Every thread of every member makes each call, except where it says otherwise.
 template <class T>
 concept Team = requires(T team, Histogram& histogram, void (*report)(const Found&), uint32_t count, bool nan,
-                        uint32_t* list, Prefix listed, uint64_t* place, uint64_t key) {
+                        uint64_t* list, Prefix listed, uint64_t* place, uint64_t key) {
   typename T::Storage;
 
   // This block's number in the team. Members hold the row's columns in this order, and member 0 is the leader.
-  { T::member() } -> std::same_as<int>;
+  { team.member() } -> std::same_as<int>;
 
   // Waits until all members can receive. It comes once, before any call below.
   team.assemble();
@@ -34,7 +34,8 @@ concept Team = requires(T team, Histogram& histogram, void (*report)(const Found
   team.search(histogram, count, nan, report);
 
   // Completes each member's list, in which it has put `count` entries from `listed.before` on. At most once.
-  team.share_list(list, listed, count);
+  // Only the threads that pass true, of which thread 0 is one, wait for the list and may read it.
+  team.share_list(list, listed, count, true);
 
   // Any thread may store keys at places in the leader's shared memory. The leader then waits for `count` of them.
   team.send_to_leader(place, key);

@@ -13,9 +13,10 @@ namespace kernel_grid::topk::gpu {
 
 // What the caller wants of a team's search.
 template <ValueFormat F>
-__device__ __forceinline__ Goal goal_of(const Args& args, const Window<F>& window) {
+__device__ __forceinline__ Goal goal_of(const Args& args, const Window<F>& window, uint32_t undecided) {
   return {.k = uint32_t(args.problem.k),
           .slack = uint32_t(args.digest.slack),
+          .undecided = undecided,
           .padding = uint32_t(window.head),
           .stops_at_nan = args.problem.on_nan != OnNan::kCountAsLargest};
 }
@@ -46,6 +47,10 @@ class Winners {
     return [list = ptx::shared_address(list())](uint32_t bits, uint32_t element, uint32_t n) {
       // To find a set bit costs about as much as to test two or three.
       if (kBits <= 8 || __any_sync(warp::kAllLanes, 5 * __popc(bits) > 2 * kBits)) {
+        if (kBits == 32 && bits == ~0u) {
+          list_all(element, list + n * sizeof(uint16_t));
+          bits = 0;
+        }
         list_by_testing<kBits>(bits, element, list + n * sizeof(uint16_t));
       } else {
         list_by_finding(bits, element, list + n * sizeof(uint16_t));
@@ -107,6 +112,16 @@ class Winners {
     return rank == 0 || rank == F::kSign - 1 ? window_.at_column(select::column_of_key(key)) : F::bits_of(rank);
   }
 
+  // For 32 winners in a row, as sorted scores have them. Neighbouring lanes then store 64 or 128 bytes apart, so each
+  // starts at another of its elements, and they meet in fewer banks.
+  static __device__ __forceinline__ void list_all(uint32_t element, uint32_t to) {
+#pragma unroll 16
+    for (uint32_t step = 0; step < 32; ++step) {
+      const uint32_t i = (step + 2 * threadIdx.x) % 32;
+      ptx::store_shared_if(true, to + i * sizeof(uint16_t), element + i);
+    }
+  }
+
   // Both store element + i for each bit i that is set, from the shared address `to` on.
   template <int kBits>
   static __device__ __forceinline__ void list_by_testing(uint32_t bits, uint32_t element, uint32_t to) {
@@ -141,13 +156,14 @@ class Winners {
 // The short way out for a block that has no slice, and for a window of at most k elements in a call that takes the
 // quick way of writing. Returns whether the block is done.
 template <ValueFormat F>
-__device__ __forceinline__ bool finish_early(const Args& args, const Window<F>& window, int member, bool has_slice) {
+__device__ __forceinline__ bool finish_early(const Args& args, const Window<F>& window, int64_t row, int member,
+                                             bool has_slice) {
   const bool is_short = window.length <= args.problem.k;
   if (has_slice && !is_short) return false;
   if (member == 0 && !args.digest.only_int32_indices) return false;
   wait_and_admit_next_kernel();
   if (member == 0) {
-    Output<F>(args, window, row_of_block())
+    Output<F>(args, window, row)
         .template write_int32<true>({0, uint32_t(window.length), uint32_t(args.problem.k)},
                                     [&](uint32_t slot) { return window.begin + int(slot); });
   }

@@ -9,6 +9,7 @@ namespace kernel_grid::topk::gpu {
 
 // What a row of the grid is for.
 enum class Role {
+  kWhole,           // rows of at most k elements, whose indices need no reading
   kRegisters,       // rows that fit the registers of one block
   kLong,            // longer rows, which one block filters
   kMultipass,       // a k that shared memory cannot hold
@@ -30,11 +31,15 @@ inline constexpr int kMinClusterThreads = 256;
 // The elements of a stash are numbered and counted in 16 bits.
 inline constexpr int kMaxStashVectors = 8192 - 8;
 
+// The schedule of ragged rows has a thread for each row, and borrows this much of the stash's shared memory.
+inline constexpr int kMaxScheduledRows = 512;
+inline constexpr int kScheduleBytes = 512;
+
 // The sort begins with runs of this many keys, and its buffers hold whole runs.
 inline constexpr int kSortRun = 32;
 
 // An upper bound on a kernel's static shared memory, which the kernel asserts. It is a multiple of 128.
-constexpr int static_shared_bytes(bool clusters) { return 3072 + (clusters ? 3200 : 0); }
+constexpr int static_shared_bytes(bool clusters) { return 3584 + (clusters ? 3200 : 0); }
 
 // Byte offsets into dynamic shared memory. The stash's vectors come first, if there is a stash. The sort's second
 // buffer also starts at 0, since nothing before `sort_keys` is needed by then.
@@ -55,6 +60,7 @@ struct Divider {
 // cache with the first fields of the Problem.
 struct Digest {
   bool is_ragged = false;     // there is a `begin` or an `end`
+  bool is_scheduled = false;  // the stash kernel shares its blocks among the rows by their lengths
   bool maps_indices = false;  // they are relative, or there is a page table or an offset
   bool is_paged = false;
   bool only_int32_indices = false;  // there is no other output, and nothing is sorted by value
@@ -73,17 +79,16 @@ struct Sizes {
   int32_t capacity = 0;            // of the stash; a multiple of 8. A slice that does not fit is filtered
   int32_t log_min_slice = 0;       // a short row leaves blocks idle rather than give each less than this
   int32_t log_sample_spacing = 0;  // a filtered row has about one vector in this many sampled
-  // A block asks L2 for this share of its slice in advance, within these bounds: at its start, or all along.
-  int32_t log_prefetch_share = 0;
-  int32_t min_prefetch = 0;
-  int32_t max_prefetch = 0;
-  bool keep_prefetching = false;
+  int32_t most_full_slices = 0;    // a schedule splits rows into at most this many slices of full size
+  int32_t prefetch = 0;            // a block asks L2 for this much of its slice in advance
+  bool keep_prefetching = false;   // it does so all along, and not only at its start
 };
 
 struct Args {
   Digest digest;
   Problem problem;
   Sizes sizes;
+  int64_t clusters = 0;           // in the launch: one for each row, unless it is scheduled
   uint64_t* sort_keys = nullptr;  // [rows, min(k, longest)], for the multipass kernel
 };
 

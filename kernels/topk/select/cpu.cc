@@ -26,12 +26,11 @@ int64_t read(const RowIntegers& integers, int64_t row, int64_t absent) {
 // Reorders chosen columns by falling value, then rising column.
 class ValueOrder {
  public:
-  template <typename Selector>
-  std::span<const int32_t> operator()(const Selector& selector) {
-    pairs_.resize(selector.size());
-    columns_.resize(selector.size());
-    for (int64_t i = 0; i < selector.size(); ++i)
-      pairs_[i] = -int64_t{selector.keys()[i]} << 32 | selector.columns()[i];
+  template <typename Key>
+  [[gnu::noinline]] std::span<const int32_t> operator()(const Key* keys, std::span<const int32_t> columns) {
+    pairs_.resize(columns.size());
+    columns_.resize(columns.size());
+    for (size_t i = 0; i < columns.size(); ++i) pairs_[i] = -int64_t{keys[i]} << 32 | columns[i];
     std::sort(pairs_.begin(), pairs_.end());
     std::copy(pairs_.begin(), pairs_.end(), columns_.begin());  // keeps the low halves
     return columns_;
@@ -54,8 +53,8 @@ Element* write(const Problem& problem, const OutputRows& output, int64_t row, st
 }
 
 template <typename Bits>
-void write_row(const Problem& problem, int64_t row, const Bits* input, int64_t begin, std::span<const int32_t> columns,
-               bool is_marked) {
+[[gnu::noinline]] void write_row(const Problem& problem, int64_t row, const Bits* input, int64_t begin,
+                                 std::span<const int32_t> columns, bool is_marked) {
   const auto write_indices = [&](const OutputRows& output, auto index_of) {
     const auto as = [&]<typename Index>(Index) {
       Index* const first = write<Index>(problem, output, row, columns, index_of, problem.index_fill);
@@ -97,13 +96,14 @@ void run_rows(const Problem& problem, int64_t first_row, int64_t last_row) {
     require<RuntimeError>(!(has_nan && problem.on_nan == OnNan::kAbort), "input holds NaN in row ", row,
                           "; pass abort_when_nan_found=False to have such rows marked instead");
     std::span<const int32_t> columns(selector.columns(), has_nan ? 0 : selector.size());
-    if (problem.order == Order::kByValue && !has_nan) columns = by_value(selector);
+    if (problem.order == Order::kByValue && !has_nan) columns = by_value(selector.keys(), columns);
     write_row(problem, row, input, begin, columns, has_nan);
   }
 }
 
 #ifdef __x86_64__
-// The same code, with everything that it calls, in vectors twice as wide.
+// The same code, with everything that it calls, in vectors twice as wide. Sorting and writing gain little from those,
+// so they are marked noinline, which halves the time to compile this file.
 template <typename Selector>
 [[gnu::target("avx2"), gnu::flatten]] void run_rows_avx2(const Problem& problem, int64_t first_row, int64_t last_row) {
   run_rows<Selector>(problem, first_row, last_row);

@@ -15,6 +15,13 @@ inline constexpr int kCopyWholeUpTo = 4096 + 8;
 
 inline bool is_ragged(const Problem& problem) { return problem.begin.data || problem.end.data; }
 
+// How many blocks run at once. A cluster must lie within one part of the GPU, so clusters of four or more leave about
+// an eighth of the SMs over.
+inline int room_for_blocks(const Device& device, int blocks_per_sm, int log_cluster_size) {
+  const int all = device.sm_count * blocks_per_sm;
+  return log_cluster_size <= 1 ? all : all * 7 / 8;
+}
+
 // The most vectors that a row's window can touch.
 int vectors_per_row(const Problem& problem);
 

@@ -56,7 +56,7 @@ Plan plan(const Problem& problem, const Device& device) {
   }
   for (const Choice choice : preferences(problem, device)) {
     const Entry* entry = kernel_grid::best(entries(), device.compute_capability, [&](const Entry& e) {
-      return e.row.role == choice.role && (choice.loads == 0 || e.row.loads == choice.loads);
+      return e.row.role == choice.role && e.row.loads >= choice.loads;
     });
     if (entry == nullptr) continue;
     if (auto found = plan_entry(problem, device, entry - entries().data(), choice.log_cluster_size)) return *found;

@@ -11,12 +11,12 @@ namespace kernel_grid::topk::gpu {
 struct Choice {
   Role role;
   int log_cluster_size = 0;
-  int loads = 0;  // tells the rows of the register kernel apart; 0 takes any row of the role
+  int loads = 0;  // the least that a row of the register kernel may have
 };
 
 int max_log_cluster_size(const Device& device);
 
 // Best first. The planner takes the first that was built and that fits; the last one fits everything.
-std::array<Choice, 4> preferences(const Problem& problem, const Device& device);
+std::array<Choice, 5> preferences(const Problem& problem, const Device& device);
 
 }  // namespace kernel_grid::topk::gpu

@@ -74,6 +74,11 @@ void check_plan(const Problem& problem, const Device& device, const Plan& plan) 
   const bool sorts = problem.order == Order::kByValue;
   const int64_t winners = std::min<int64_t>(problem.k + plan.args.digest.slack, problem.longest);
   CHECK(sizes.threads % 32 == 0 && sizes.threads > 0 && sizes.threads <= row.threads);
+  CHECK(plan.args.digest.is_scheduled || plan.args.clusters == problem.rows);
+  if (row.role == Role::kWhole) {
+    CHECK(problem.k >= problem.width && problem.k % 4 == 0 && plan.args.digest.only_int32_indices);
+    return;
+  }
   if (row.role == Role::kMultipass) {
     CHECK(plan.args.digest.slack == 0 && plan.workspace_bytes == problem.rows * sorts * winners * sizeof(uint64_t));
     return;
@@ -91,8 +96,11 @@ void check_plan(const Problem& problem, const Device& device, const Plan& plan) 
   } else {
     held = sizes.capacity;
     CHECK(sizes.threads == row.threads && held % 8 == 0 && sizes.shared.positions >= held * kVectorBytes);
-    CHECK(sizes.max_prefetch < 65536);  // one bulk prefetch cannot ask for more
-    if (largest_slice(vectors, sizes) > held) {
+    CHECK(sizes.prefetch < 65536);  // one bulk prefetch cannot ask for more
+    const bool is_scheduled = plan.args.digest.is_scheduled;
+    CHECK(!is_scheduled || (problem.rows <= row.threads && sizes.shared.bytes >= kScheduleBytes));
+    // A schedule may leave any row to one block.
+    if ((is_scheduled ? vectors : largest_slice(vectors, sizes)) > held) {
       CHECK(held >= int64_t{problem.k} + row.threads * row.loads + 2);
       CHECK(sizes.shared.winners - sizes.shared.positions >= held * 4);
     }

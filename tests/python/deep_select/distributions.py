@@ -37,8 +37,16 @@ def _with_nan(row, column, negative=False):
     return row
 
 
+def _with_least_nan(row, column):
+    """A NaN whose bits differ from those of -inf in the last one only."""
+    row = row.clone()
+    row[column] = -math.inf
+    bits(row)[column] += 1
+    return row
+
+
 @functools.cache
-def _sampled_columns(width, per_vector, stretches):
+def _sampled_columns(width, per_vector, stretches, run):
     """The columns that kernels/topk/gpu/sample.cuh samples from an aligned row. Keep the two in step."""
     population = width // per_vector
     length = population // stretches
@@ -46,14 +54,14 @@ def _sampled_columns(width, per_vector, stretches):
     for stretch in range(stretches):
         mixed = (stretch + 1) * 0x9E3779B9 % 2**32
         place = stretch * length + ((mixed ^ mixed >> 15) * 0x85EBCA6B % 2**32 * length >> 32)
-        vectors.update(range(place // 4 * 4, min(place // 4 * 4 + 4, population)))
+        vectors.update(range(place // run * run, min(place // run * run + run, population)))
     return (torch.tensor(sorted(vectors), dtype=torch.int64)[:, None] * per_vector + torch.arange(per_vector)).flatten()
 
 
-def _ambush(like, stretch_counts, lift):
+def _ambush(like, samples, lift):
     """Only what is sampled is lifted or lowered, so the guessed threshold is far too high or far too low."""
     per_vector = VECTOR_BYTES // like.element_size()
-    columns = torch.cat([_sampled_columns(len(like), per_vector, count) for count in stretch_counts]).to(like.device)
+    columns = torch.cat([_sampled_columns(len(like), per_vector, *sample) for sample in samples]).to(like.device)
     return like.index_put((columns,), like[columns] + lift)
 
 
@@ -68,7 +76,18 @@ def _edge_of_aim(like):
     return row
 
 
-_STRETCH_COUNTS = (32, 64, 128, 256, 512, 1024)
+def _crowded_bin(like, sign):
+    """About ten clear winners, and then about a hundred ties and near ties, wherever they fall in the row.
+
+    Those share a bin of the first histogram, so kernels/topk/gpu/shortlist.cuh has to part them for most k under 100.
+    """
+    near = sign * (1 + torch.randint(4, like.shape, device=like.device) * torch.finfo(like.dtype).eps)
+    row = torch.where(_chance(like, 100 / len(like)), near, sign - 1 - like.abs())
+    return torch.where(_chance(like, 10 / len(like)), sign + 1 + like.abs(), row)
+
+
+# For each size of a sample, in vectors: its number of stretches, and the length of its run in each.
+_SAMPLES = {256: (64, 4), 512: (128, 4), 1024: (128, 8), 2048: (256, 8)}
 
 # Each takes a row of normal noise, in the wanted dtype and on the wanted device.
 FINITE = {
@@ -94,15 +113,18 @@ FINITE = {
     "spikes every 1024": lambda x: x + 50 * (_ramp(x) % 1024 < 32),
     "sawtooth": lambda x: _ramp(x) % 509,
     "edge of the aim": _edge_of_aim,
-    "sample too low": functools.partial(_ambush, stretch_counts=_STRETCH_COUNTS, lift=-20),
+    "crowded bin": functools.partial(_crowded_bin, sign=1),
+    "crowded negative bin": functools.partial(_crowded_bin, sign=-1),
+    "sample too low": functools.partial(_ambush, samples=_SAMPLES.values(), lift=-20),
     **{
-        f"sample of {count} too high": functools.partial(_ambush, stretch_counts=[count], lift=20)
-        for count in _STRETCH_COUNTS
+        f"sample of {size} too high": functools.partial(_ambush, samples=[sample], lift=20)
+        for size, sample in _SAMPLES.items()
     },
 }
 WITH_NAN = {
     "NaN first": lambda x: _with_nan(x, 0),
     "-NaN inside": lambda x: _with_nan(x, len(x) * 3 // 5, negative=True),
+    "NaN in the last bit": lambda x: _with_least_nan(x, len(x) // 3),
     "NaN last": lambda x: _with_nan(x, len(x) - 1),
     "mostly NaN": lambda x: x.masked_fill(_chance(x, 0.9), math.nan),
 }

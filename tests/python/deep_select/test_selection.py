@@ -84,6 +84,42 @@ def test_many_rows(dtype, count, width):
         check_everywhere([Call(rows, 50, sorted=True), Call(rows, 512, **INDICES_ONLY)])
 
 
+# Lengths as shares of the width, for each row's number. kernels/topk/gpu/schedule.cuh deals out blocks by them.
+LENGTH_PATTERNS = {
+    "all full": lambda row: torch.ones_like(row),
+    "all empty": lambda row: torch.zeros_like(row),
+    "spread": lambda row: 0.5 ** (row * 0.37 % 9),
+    "one long": lambda row: torch.where(row == row[-1], 1.0, 0.01),
+    # As many rows are split as can be, and every other row needs a block too.
+    **{f"{count} long": lambda row, n=count: torch.where(row < n, 1.0, 0.001) for count in (16, 33, 66, 132)},
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
+@requires_gpu
+@pytest.mark.parametrize("count", [17, 150, 512, 513])
+def test_rows_of_unequal_length(dtype, count):
+    width = 600_000 // dtype.itemsize
+    matrix = torch.randn(width + count, dtype=dtype, device="cuda").unfold(0, width, 1)[:count]
+    for pattern in LENGTH_PATTERNS.values():
+        end = (pattern(torch.arange(count, device="cuda").float()) * width).int()
+        check_everywhere([Call(Rows(matrix, end=end), 512, **INDICES_ONLY)])
+
+
+@every_dtype
+@on_both_devices
+@pytest.mark.parametrize(("count", "width", "k"), [(1, 0, 4), (700, 3, 4), (37, 1000, 1000), (3, 5001, 6000)])
+def test_rows_that_win_whole(device, dtype, count, width, k):
+    rows = Rows(torch.randn(count, width, device=device).to(dtype))
+    memory = torch.zeros(count, k + 8, dtype=torch.int32, device=device)
+    for first in (4, 5):  # an aligned buffer, and one that is not
+        memory.zero_()
+        buffer = memory[:, first : first + k]
+        check_everywhere([Call(rows, k, output_idx=buffer, return_value=False, idx_oob_fill_value=-1)])
+        assert not memory[:, :first].any()
+        assert not memory[:, first + k :].any()
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
 @on_both_devices
 def test_every_16_bit_value_is_ordered(device, dtype):
