@@ -5,6 +5,20 @@
 
 namespace kernel_grid::grouped_gemm::hopper {
 
+// The first lane releases a stage for its whole warp. Either block's producer may write to the stage, so both are told.
+__device__ __forceinline__ void release(sm90::Barrier& released) {
+  if (warp::lane() == 0) released.arrive(), released.arrive_in(1 - blockIdx.x % kClusterBlocks);
+}
+
+// A release orders only the reads of the lane that makes it, so that lane reads the tile for the others.
+__device__ __forceinline__ Tile read_tile(const Tile& announced) {
+  Tile tile{};
+  if (warp::lane() == 0) tile = announced;
+  const auto share = [](int value) { return __shfl_sync(warp::kAllLanes, value, 0); };
+  return {share(tile.group),  share(tile.m),        share(tile.n),
+          share(tile.extent), share(tile.k_blocks), share(tile.k_padding)};
+}
+
 // Multiplies a tile with the narrowest wgmma, from `Width` down, that covers its extent.
 template <class Config, int Width = Config::tile_n>
 __device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage<Config>& storage,
@@ -29,8 +43,7 @@ __device__ __forceinline__ void multiply(const Tile& tile, int consumer, Storage
 
     // The other consumer keeps the tensor cores busy meanwhile.
     sm90::finish_products(sums);
-    // Either block's producer may write to this stage, so both are told.
-    if (warp::lane() < kClusterBlocks) storage.released[cursor.index].arrive_in(warp::lane());
+    release(storage.released[cursor.index]);
   }
   if constexpr (Config::epilogue == Epilogue::kAccumulate) {
     writer.accumulate(tile, sums);
@@ -46,9 +59,7 @@ __device__ void consume(const TensorMaps& maps, const Matrices& matrices, int co
   Cursor<Config> cursor;
   while (true) {
     storage.filled[cursor.index].wait(cursor.parity);
-    const Tile tile = storage.tiles[cursor.index];
-    // One lane releases the stage for the whole warp, so all must have read the tile by then.
-    __syncwarp();
+    const Tile tile = read_tile(storage.tiles[cursor.index]);
     if (tile.k_blocks == 0) break;
     multiply<Config>(tile, consumer, storage, cursor, writer);
   }

@@ -1,5 +1,5 @@
 // The grouped GEMM for sm_90a: a persistent, warp-specialized kernel for 16-bit types.
-// Where the groups are small and the weights run along k, slab/kernel.cuh takes its place.
+// Where the groups are small and the weights run along k, slab/kernel.cuh or gemv/product.cuh takes its place.
 //
 // wgmma is fixed at 64 along m but has many widths along n. So where the groups cut the rows of c,
 // the kernel computes the transpose, with the weights along m and the tokens along n, and picks a
