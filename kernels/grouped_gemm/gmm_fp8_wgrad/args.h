@@ -25,7 +25,7 @@ struct WgradArgs {
   bool accumulate;
   int32_t multiprocessors;
   int32_t count;
-  WgradExpert experts[kMaxExperts];
+  WgradExpert experts[kMaxExperts];  // Those with the most tokens come first.
 };
 
 }  // namespace kernel_grid::grouped_gemm

@@ -15,21 +15,26 @@ template <class Config>
 __device__ __forceinline__ void produce_wgrad(const WgradMaps& maps, const WgradArgs& args,
                                               slab::Storage<Config>& storage) {
   using Shape = slab::Geometry<Config>;
-  static_assert(Shape::kTileRows == kScaleBlock && Config::tile_n == kScaleBlock, "every tile must be whole");
+  static_assert(Shape::kTileRows == kScaleBlock && Config::tile_n == 2 * kScaleBlock,
+                "a tile must be whole, or lack only its second block of columns");
   const slab::Tiling<Config::cluster, Config::band> tiling{
       static_cast<unsigned>(args.rows / Shape::kTileRows),
       ceil_div(static_cast<unsigned>(args.c.columns), Config::tile_n)};
   wait_and_admit_next_kernel();
   auto cursor = slab::Cursor<Config>::for_producer();
-  for (unsigned unit = blockIdx.x / Config::cluster; unit < args.count * tiling.units();
-       unit += gridDim.x / Config::cluster) {
+  // The experts come largest first, and their units are dealt back and forth, so that the clusters get equal shares.
+  const unsigned clusters = gridDim.x / Config::cluster;
+  for (unsigned round_start = 0, turn = blockIdx.x / Config::cluster; round_start + turn < args.count * tiling.units();
+       round_start += clusters, turn = clusters - 1 - turn) {
+    const unsigned unit = round_start + turn;
     const WgradExpert& expert = args.experts[unit / tiling.units()];
     const slab::OperandMaps& operands = maps.experts[unit / tiling.units()];
     const slab::TilePlace place = tiling.place(unit % tiling.units(), blockIdx.x % Config::cluster);
     const int row = place.row * Shape::kTileRows, column = place.column * Config::tile_n;
     const slab::Tile tile{expert.first_row + row, row < args.rows ? Shape::kTileRows : 0, column,
                           expert.tokens / kScaleBlock};
-    constexpr int kScaleBytes = kScaleBlock * sizeof(float);  // of each operand
+    const int a_scale_bytes = Shape::kTileRows * sizeof(float);
+    const int b_scale_bytes = min(Config::tile_n, args.c.columns - column) * sizeof(float);
 
     slab::produce_tile(tile, cursor, storage, [&](int k_block, int stage) {
       const int k = k_block * kScaleBlock;
@@ -39,12 +44,12 @@ __device__ __forceinline__ void produce_wgrad(const WgradMaps& maps, const Wgrad
                                      {{k, column, 0}, {k, column + Shape::kPartRows, 0}},
                                      place.shares_weights,
                                      sm90::Eviction::kNormal};
-      slab::load_operands(boxes, tile, 2 * kScaleBytes, stage, storage);
+      slab::load_operands(boxes, tile, a_scale_bytes + b_scale_bytes, stage, storage);
       if (tile.rows == 0) return;
       auto& scales = storage.scales[stage];
-      sm90::load_bytes(scales.a, expert.a_scales + int64_t{k_block} * args.rows + row, kScaleBytes,
+      sm90::load_bytes(scales.a, expert.a_scales + int64_t{k_block} * args.rows + row, a_scale_bytes,
                        storage.filled[stage]);
-      sm90::load_bytes(scales.b, expert.b_scales + int64_t{k_block} * args.c.columns + column, kScaleBytes,
+      sm90::load_bytes(scales.b, expert.b_scales + int64_t{k_block} * args.c.columns + column, b_scale_bytes,
                        storage.filled[stage]);
     });
   }

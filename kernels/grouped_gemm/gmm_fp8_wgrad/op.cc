@@ -1,6 +1,8 @@
 #include "kernels/grouped_gemm/gmm_fp8_wgrad/op.h"
 
 #include <algorithm>
+#include <functional>
+#include <vector>
 
 #include "kernels/grouped_gemm/clear.h"
 #include "kernels/grouped_gemm/decode/decode.h"
@@ -44,16 +46,18 @@ void multiply_in_fp8(Caller& caller, const Side& a, const Side& b, const TensorV
                  .accumulate = accumulate,
                  .multiprocessors = caller.gpu().sm_count};
   const auto aligned = [&](const TensorView& tensor) { return caller.contiguous(tensor, kRowAlignment); };
+  std::vector<WgradExpert> experts;
   for (size_t expert = 0; expert < a.codes.size(); ++expert) {
-    if (a.tokens(expert) > 0) {
-      args.experts[args.count++] = {aligned(a.codes[expert]).data,          aligned(b.codes[expert]).data,
-                                    aligned(a.scales[expert]).as<float>(),  aligned(b.scales[expert]).as<float>(),
-                                    static_cast<int32_t>(a.tokens(expert)), static_cast<int32_t>(expert * a.width())};
-    }
-    if (args.count == WgradArgs::kMaxExperts || (args.count > 0 && expert + 1 == a.codes.size())) {
-      caller.launch_best("gmm_fp8_wgrad", wgrad_grid::entries(), args);
-      args.count = 0;
-    }
+    if (a.tokens(expert) == 0) continue;
+    experts.push_back({aligned(a.codes[expert]).data, aligned(b.codes[expert]).data,
+                       aligned(a.scales[expert]).as<float>(), aligned(b.scales[expert]).as<float>(),
+                       static_cast<int32_t>(a.tokens(expert)), static_cast<int32_t>(expert * a.width())});
+  }
+  std::ranges::stable_sort(experts, std::greater{}, &WgradExpert::tokens);
+  for (size_t first = 0; first < experts.size(); first += args.count) {
+    args.count = std::min<size_t>(experts.size() - first, WgradArgs::kMaxExperts);
+    std::copy_n(&experts[first], args.count, args.experts);
+    caller.launch_best("gmm_fp8_wgrad", wgrad_grid::entries(), args);
   }
 }
 

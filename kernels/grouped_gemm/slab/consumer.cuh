@@ -43,9 +43,9 @@ class Consumer {
 
   // Every lane arrives, since each has read the stage's scales or its tile. The other block of a cluster may write the
   // weights too, but only wgmma reads those, so one lane tells it for the whole warp.
-  __device__ __forceinline__ void release() {
-    storage_.released[cursor_.index].arrive();
-    if (Config::cluster == 2 && warp::lane() == 0) storage_.released[cursor_.index].arrive_in(1 - blockIdx.x % 2);
+  __device__ __forceinline__ void release(int stage) {
+    storage_.released[stage].arrive();
+    if (Config::cluster == 2 && warp::lane() == 0) storage_.released[stage].arrive_in(1 - blockIdx.x % 2);
   }
 
   // The tile has no rows for this warpgroup.
@@ -53,7 +53,7 @@ class Consumer {
 #pragma unroll 1
     for (int k_block = 0; k_block < tile.k_blocks; ++k_block, ++cursor_) {
       storage_.filled[cursor_.index].wait(cursor_.parity);
-      release();
+      release(cursor_.index);
     }
   }
 
@@ -77,7 +77,7 @@ class Consumer {
       storage_.filled[cursor_.index].wait(cursor_.parity);
       start_product(sums_, 0, true);
       sm90::finish_products(sums_);
-      release();
+      release(cursor_.index);
     }
   }
 
@@ -85,7 +85,7 @@ class Consumer {
   // product is made apart, and then scaled and added to the sums, while the other consumer has the tensor cores.
   //
   // The speed hangs on the gap between the end of one product and the start of the next. Only the additions lie in it:
-  // the loop branches and waits for its next stage while a product is under way.
+  // the loop branches, waits for its next stage and releases the last one while a product is under way.
   __device__ __forceinline__ void multiply_fp8(const Tile& tile) {
     float product[kPassSums];
     const auto move_to_last_pass = [&] {
@@ -104,12 +104,15 @@ class Consumer {
       ++next;
       storage_.filled[next.index].wait(next.parity);
       add_scaled<kLastPass>(product);
+      const int finished = cursor_.index;
       cursor_ = next;
       start_product(product, 0, false);
+      release(finished);
     }
     move_to_last_pass();
     if constexpr (kHidesWrites && kLastPass > 0) write_pass<0>();
     add_scaled<kLastPass>(product);
+    release(cursor_.index);
     ++cursor_;
   }
 
@@ -124,7 +127,7 @@ class Consumer {
     sm90::start_products<Element>(sums, first_a_ + stage, first_b_ + stage + first_b_row * sm90::kRowBytes, add);
   }
 
-  // Waits for the product of one pass, and adds it to the sums. The last pass releases the stage.
+  // Waits for the product of one pass, and adds it to the sums.
   template <int Pass>
   __device__ __forceinline__ void add_scaled(float (&product)[kPassSums]) {
     constexpr int kFirst = Pass * kPassSums;
@@ -132,23 +135,26 @@ class Consumer {
     const int upper_row = warp_ * sm90::kWarpRows + warp::lane() / 4;
     const float row_scales[2] = {scales.a[upper_row], scales.a[upper_row + 8]};
 
-    // Most of these are equal, and share a register. In the weight gradient all differ, which is why its tiles have
-    // room for only one pass. Either way they are ready before the product is.
-    float factors[kPassSums];
+    if constexpr (Shape::kWeightGradient) {
+      // Each column has a scale of its own, and the registers have no room to fetch them while the product runs.
+      const float2* column_scales = reinterpret_cast<const float2*>(scales.b + Pass * Shape::kPassColumns);
+      sm90::finish_products(product);
 #pragma unroll
-    for (int i = 0; i < kPassSums; ++i) {
-      const int first_column = (kFirst + i) / 4 * 8;
-      if constexpr (Shape::kWeightGradient) {
-        const float2 pair = reinterpret_cast<const float2*>(scales.b + first_column)[warp::lane() % 4];
-        factors[i] = row_scales[i / 2 % 2] * (i % 2 == 0 ? pair.x : pair.y);
-      } else {
-        factors[i] = row_scales[i / 2 % 2] * scales.b[first_column / Shape::kPartRows];
+      for (int i = 0; i < kPassSums; ++i) {
+        const float2 pair = column_scales[i / 4 * 4 + warp::lane() % 4];
+        sums_[kFirst + i] += product[i] * (row_scales[i / 2 % 2] * (i % 2 == 0 ? pair.x : pair.y));
       }
-    }
-    sm90::finish_products(product);
-    if constexpr (Pass == kLastPass) release();
+    } else {
+      // Most of these are equal, and share a register. They are ready before the product is.
+      float factors[kPassSums];
 #pragma unroll
-    for (int i = 0; i < kPassSums; ++i) sums_[kFirst + i] += product[i] * factors[i];
+      for (int i = 0; i < kPassSums; ++i) {
+        factors[i] = row_scales[i / 2 % 2] * scales.b[(kFirst + i) / 4 * 8 / Shape::kPartRows];
+      }
+      sm90::finish_products(product);
+#pragma unroll
+      for (int i = 0; i < kPassSums; ++i) sums_[kFirst + i] += product[i] * factors[i];
+    }
   }
 
   template <int Pass>

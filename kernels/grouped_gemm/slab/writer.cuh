@@ -96,6 +96,8 @@ class Writer {
                      lane_column();
 #pragma unroll
     for (int i = 0; i < Sums; i += 2) {
+      // The last tile of a row may have only its first block of columns.
+      if (i == Sums / 2 && first_column_ + kScaleBlock >= columns) return;
       const auto pair = load_floats<2>(upper + i / 2 % 2 * 8 * columns + i / 4 * 8);
       sums[i] = pair[0], sums[i + 1] = pair[1];
     }
