@@ -2,7 +2,7 @@
 
 python -m benchmarks.moe_layer [--tables NAME ...] [--rounds N] [--csv FOLDER]
 
-It needs transformers, and 30 GB of GPU memory.
+It needs 30 GB of GPU memory, and transformers for every table but weight_gradient.
 """
 
 import argparse
@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import MixtralConfig
-from transformers.models.mixtral.modeling_mixtral import MixtralExperts
 
 from benchmarks.common.report import markdown_table, write_csv
 from benchmarks.common.timing import Call, GraphTimer
@@ -30,7 +29,10 @@ FORWARD_TOKENS = (1, 16, 256, 4096)
 TRAINING_TOKENS = (4096, 16384)
 
 
-def rival_experts(model: Model) -> MixtralExperts:
+def rival_experts(model: Model) -> Any:
+    from transformers import MixtralConfig
+    from transformers.models.mixtral.modeling_mixtral import MixtralExperts
+
     config = MixtralConfig(
         hidden_size=model.width,
         intermediate_size=model.inner,

@@ -19,8 +19,10 @@ GEMM_PARAMS = {
 # The 16-bit types of the kernels that do without CUTLASS, by the names that DType prints.
 HALF_TYPES = {name: FLOAT_TYPES[name] for name in ["bfloat16", "float16"]}
 
+WEIGHT_TYPES = HALF_TYPES | {"float8_e4m3fn": "kernel_grid::Float8"}
+
 SLAB_PARAMS = {
-    "Element": HALF_TYPES | {"float8_e4m3fn": "kernel_grid::Float8"},
+    "Element": WEIGHT_TYPES,
     "product": "kernel_grid::grouped_gemm::slab::Product",
     "tile_m": "int",  # rows of a in a tile; there is a consumer for each 64
     "tile_n": "int",  # rows of weights in a tile

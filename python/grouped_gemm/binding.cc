@@ -10,9 +10,13 @@ KERNEL_GRID_MODULE(_native,
     bind<gmm, "gmm(a, b, batch_sizes, trans_a, trans_b, c, accumulate) -> product">(),
     bind<gmm_fp8, "gmm_fp8(a, a_scales, b, b_scales, batch_sizes, out_dtype) -> product">(),
     bind<gmm_fp8_wgrad, "gmm_fp8_wgrad(a, a_scales, b, b_scales, out_dtype, out, accumulate) -> product">(),
-    bind<moe, "moe(x, ids, probs, w_up, w_down, up_scales, down_scales, keep_hidden) -> (y, hidden)">(),
-    bind<moe_backward, "moe_backward(gradient, x, ids, probs, w_up, w_down, up_scales, down_scales, hidden, for_x, "
-                       "for_up, for_down) -> (d_x, d_probs, d_up, d_down)">(),
+    bind<moe, "moe(x, ids, probs, w_up, w_down, up_scales, down_scales) -> y">(),
+    bind<moe_up, "moe_up(x, ids, probs, w_up, w_down, up_scales, down_scales) -> hidden">(),
+    bind<moe_down, "moe_down(x, ids, probs, w_up, w_down, up_scales, down_scales, hidden) -> y">(),
+    bind<moe_down_backward, "moe_down_backward(x, ids, probs, w_up, w_down, up_scales, down_scales, hidden, gradient, "
+                            "for_down) -> (d_hidden, d_probs, d_down)">(),
+    bind<moe_up_backward, "moe_up_backward(x, ids, probs, w_up, w_down, up_scales, down_scales, gradient, for_x, "
+                          "for_up) -> (d_x, d_up)">(),
     bind<permute, "permute(input_act, indices, num_out_tokens) -> (permuted, row_id_map)">(),
     bind<unpermute, "unpermute(input_act, row_id_map, probs, tokens, slots) -> out">(),
     bind<unpermute_backward,

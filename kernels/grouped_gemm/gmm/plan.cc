@@ -1,7 +1,10 @@
 #include "kernels/grouped_gemm/gmm/plan.h"
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "kernels/grouped_gemm/gemv/plan.h"
+#include "kernels/grouped_gemm/gmm/ampere/ampere_grid.h"
 #include "kernels/grouped_gemm/gmm/blackwell/blackwell_grid.h"
 #include "kernels/grouped_gemm/gmm/group_sizes.h"
 #include "kernels/grouped_gemm/gmm/hopper/hopper_grid.h"
@@ -28,7 +31,34 @@ Forced forced_route() {
   return backend == "decode" ? Forced::kDecoding : Forced::kDecodingAndCublas;
 }
 
-// Hopper has a second kernel, for small groups.
+auto suits_operands(const GmmProblem& problem) {
+  return [&](const auto& row) { return row.Element == to_string(problem.dtype) && row.transpose == problem.transpose; };
+}
+
+Params params_of(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
+  return {.matrices = problem.matrices,
+          .sizes = sizes_for_kernel(caller, batch_sizes),
+          .device = caller.device(),
+          .multiprocessors = caller.gpu().sm_count,
+          .keep_unowned_rows = problem.keep_unowned_rows};
+}
+
+// Hopper has two more kernels, for few rows and for small groups.
+bool launch_gemv(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
+  const auto [a, b, c, rows, a_columns, c_columns] = problem.matrices;
+  if (problem.transpose != Transpose::kB || problem.epilogue != Epilogue::kRound ||
+      !gemv::suits(rows, batch_sizes.numel(), std::max(a_columns, c_columns))) {
+    return false;
+  }
+  gemv::launch_product(caller, problem.dtype,
+                       {.a = a,
+                        .b = {.data = b, .rows = c_columns, .depth = a_columns},
+                        .c = {c, problem.dtype},
+                        .rows = rows,
+                        .sizes = sizes_for_kernel(caller, batch_sizes)});
+  return true;
+}
+
 bool launch_slab(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
   const auto [a, b, c, rows, a_columns, c_columns] = problem.matrices;
   if (problem.transpose != Transpose::kB || !slab::suits_16_bits(rows, batch_sizes.numel(), c_columns)) return false;
@@ -64,19 +94,16 @@ bool multiplies_fp8(const Device& device) { return forced_route() == Forced::kNo
 bool launch_own_kernel(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
   const Device& device = caller.gpu();
   if (!has_own_kernel(device) || !rows_are_aligned(problem.matrices)) return false;
-  if (slab::runs_on(device) && launch_slab(caller, problem, batch_sizes)) return true;
+  if (slab::runs_on(device) &&
+      (launch_gemv(caller, problem, batch_sizes) || launch_slab(caller, problem, batch_sizes))) {
+    return true;
+  }
 
-  const auto suits = [&](const auto& row) {
-    return row.Element == to_string(problem.dtype) && row.transpose == problem.transpose;
-  };
+  const auto suits = suits_operands(problem);
   const auto* hopper = caller.find_best(
       hopper_grid::entries(), [&](const auto& row) { return suits(row) && row.epilogue == problem.epilogue; });
   if (!hopper && problem.epilogue != Epilogue::kRound) return false;
-  Params params{.matrices = problem.matrices,
-                .sizes = sizes_for_kernel(caller, batch_sizes),
-                .device = caller.device(),
-                .multiprocessors = device.sm_count,
-                .keep_unowned_rows = problem.keep_unowned_rows};
+  Params params = params_of(caller, problem, batch_sizes);
   if (hopper) {
     params.workspace_bytes = sizeof(uint32_t);  // the counter of tiles
     params.workspace = caller.new_workspace(params.workspace_bytes);
@@ -88,6 +115,10 @@ bool launch_own_kernel(Caller& caller, const GmmProblem& problem, const TensorVi
     caller.launch_best("gmm", blackwell_grid::entries(), suits, blackwell::Args{params});
   }
   return true;
+}
+
+void launch_portable_kernel(Caller& caller, const GmmProblem& problem, const TensorView& batch_sizes) {
+  caller.launch_best("gmm", ampere_grid::entries(), suits_operands(problem), params_of(caller, problem, batch_sizes));
 }
 
 }  // namespace kernel_grid::grouped_gemm

@@ -1,7 +1,10 @@
 #include "kernels/grouped_gemm/gmm_fp8/op.h"
 
+#include <algorithm>
+
 #include "kernels/grouped_gemm/clear.h"
 #include "kernels/grouped_gemm/decode/decode.h"
+#include "kernels/grouped_gemm/gemv/plan.h"
 #include "kernels/grouped_gemm/gmm/group_sizes.h"
 #include "kernels/grouped_gemm/gmm/op.h"
 #include "kernels/grouped_gemm/slab/plan.h"
@@ -23,7 +26,19 @@ void gmm_fp8(Caller& caller, const TensorView& a, const TensorView& a_scales, co
   const TensorView c = caller.new_output({a.size(0), b.size(1)}, out_dtype);
   if (a.numel() == 0 || b.numel() == 0) return clear(caller, c);
 
-  if (multiplies_fp8(caller.gpu())) {
+  const bool in_fp8 = multiplies_fp8(caller.gpu());
+  if (in_fp8 && gemv::suits(a.shape[0], b.shape[0], std::max(b.shape[1], b.shape[2]))) {
+    return gemv::launch_product(caller, a.dtype,
+                                {.a = caller.contiguous(a, kRowAlignment).data,
+                                 .a_scales = a_scales.as<float>(),
+                                 .scale_row_stride = a_scales.strides[0],
+                                 .scale_block_stride = a_scales.strides[1],
+                                 .b = gemv::weights_of(caller, b, &b_scales),
+                                 .c = {c.data, c.dtype},
+                                 .rows = static_cast<int32_t>(a.shape[0]),
+                                 .sizes = sizes_for_kernel(caller, batch_sizes)});
+  }
+  if (in_fp8) {
     return slab::launch_product(caller, a.dtype, slab::Product::kPlain,
                                 {.a = caller.contiguous(a, kRowAlignment).data,
                                  .b = caller.contiguous(b, kRowAlignment).data,

@@ -37,7 +37,7 @@ struct PairRoutes {
 struct SpreadArgs {
   PairRoutes routes;
   const void* tokens;
-  int32_t width;
+  int32_t width;  // If it is zero, only the routes are found.
   void* rows;
   slab::RowScales scales;  // These are written if the rows are FP8.
 };
@@ -52,8 +52,7 @@ struct QuantizeArgs {
 
 // SwiGLU as a step of its own, or its gradient. Each pair has a row in every matrix, or none.
 struct GateArgs {
-  const int32_t* rows;  // [pairs]
-  int32_t pairs;
+  PairRoutes routes;
   int32_t width;       // of the activations, which is a multiple of 8
   const void* hidden;  // The gates are its first `width` columns, and the values the others.
   // For the gradient this holds, at first, the gradient of the activations as if each probability were one. It then

@@ -2,6 +2,7 @@
 // backward pass. A block takes one pair.
 #pragma once
 
+#include "kernels/grouped_gemm/gmm/groups.cuh"
 #include "kernels/grouped_gemm/moe/args.h"
 #include "kernels/runtime/device/launch.cuh"
 #include "kernels/runtime/device/packet.cuh"
@@ -10,11 +11,21 @@
 
 namespace kernel_grid::grouped_gemm {
 
+// Autograd may look at the whole gradient of the gates and values, so the rows that no pair owns must be written too.
+template <class Config>
+__device__ __forceinline__ void zero_if_unowned(const GateArgs& args, int row) {
+  int owned = 0;
+  for (int expert = warp::lane(); expert < args.routes.experts; expert += kLanes) owned += args.routes.counts[expert];
+  if (row < warp::sum(owned)) return;
+  const int64_t columns = 2 * int64_t{args.width};
+  fill_zero(static_cast<uint16_t*>(args.hidden_gradient) + row * columns, columns, threadIdx.x, Config::threads);
+}
+
 template <class Config, bool Backward>
 __global__ void __launch_bounds__(Config::threads) gate_kernel(const GateArgs args) {
   using Element = typename Config::Element;
   constexpr int N = kPacketElements<Element>;
-  const int64_t row = args.rows[blockIdx.x], width = args.width;
+  const int64_t row = args.routes.rows[blockIdx.x], width = args.width;
   const float prob = Backward ? args.probs.load(blockIdx.x) : 1;
   float prob_gradient = 0;
 
@@ -40,6 +51,7 @@ __global__ void __launch_bounds__(Config::threads) gate_kernel(const GateArgs ar
   }
 
   if constexpr (Backward) {
+    zero_if_unowned<Config>(args, blockIdx.x);
     constexpr int kWarps = Config::threads / warp::kLanes;
     __shared__ float warp_sums[kWarps];
     const float warp_sum = warp::float_sum(prob_gradient);
@@ -52,7 +64,7 @@ __global__ void __launch_bounds__(Config::threads) gate_kernel(const GateArgs ar
 
 template <class Config>
 cudaError_t launch_gate(const GateArgs& args, cudaStream_t stream) {
-  const LaunchConfig launch{.grid = dim3(args.pairs), .block = Config::threads, .stream = stream};
+  const LaunchConfig launch{.grid = dim3(args.routes.pairs()), .block = Config::threads, .stream = stream};
   return args.hidden_gradient ? launch_kernel<gate_kernel<Config, true>>(launch, args)
                               : launch_kernel<gate_kernel<Config, false>>(launch, args);
 }

@@ -16,6 +16,12 @@ constexpr int64_t kFewPairs = 2048;
 // This keeps the scratch of the sort, which has a count for each expert and chunk, in proportion.
 constexpr int64_t kMaxExperts = 1 << 16;
 
+// Asking for the GPU ends a call that is only traced.
+Caller& untraced(Caller& caller) {
+  caller.gpu();
+  return caller;
+}
+
 }  // namespace
 
 void Layer::check() const {
@@ -41,10 +47,9 @@ void Layer::check() const {
     check_ndim(*weights, 3);
     check_contiguous(*weights);
   }
-  const int64_t experts = w_up.shape[0];
-  check_at_most(w_up, "experts", experts, kMaxExperts);
-  check_shape(w_down, {experts, width(), inner_width()});
-  check_shape(w_up, {experts, 2 * inner_width(), width()});
+  check_at_most(w_up, "experts", experts(), kMaxExperts);
+  check_shape(w_down, {experts(), width(), inner_width()});
+  check_shape(w_up, {experts(), 2 * inner_width(), width()});
   constexpr int kWidthStep = kRowAlignment / sizeof(uint16_t);
   require(width() % kWidthStep == 0 && inner_width() % kWidthStep == 0 &&
               std::max(width(), inner_width()) <= slab::kMaxColumns,
@@ -54,10 +59,10 @@ void Layer::check() const {
 }
 
 ExpertRows::ExpertRows(Caller& caller, const Layer& layer)
-    : caller_(caller),
+    : caller_(untraced(caller)),
       dtype_(layer.x.dtype),
       probs_(caller.contiguous(layer.probs)),
-      counts_(caller.new_scratch({layer.w_up.shape[0]}, DType::kInt32)),
+      counts_(caller.new_scratch({layer.experts()}, DType::kInt32)),
       routes_{.ids = {caller.contiguous(layer.ids).data, layer.ids.dtype},
               .tokens = static_cast<int32_t>(layer.ids.shape[0]),
               .slots = static_cast<int32_t>(layer.ids.shape[1]),
@@ -71,12 +76,17 @@ TensorView ExpertRows::new_matrix(int64_t columns) const {
   return caller_.new_scratch({routes_.pairs(), columns}, dtype_);
 }
 
+void ExpertRows::find_rows() const { launch_spread({.routes = routes_, .width = 0}); }
+
 void ExpertRows::spread(const TensorView& tokens, const TensorView& rows, const TensorView* scales) const {
-  const SpreadArgs args{routes_, caller_.contiguous(tokens, kRowAlignment).data, static_cast<int32_t>(tokens.shape[1]),
-                        rows.data, scales ? slab::row_scales_of(*scales) : slab::RowScales{}};
+  launch_spread({routes_, caller_.contiguous(tokens, kRowAlignment).data, static_cast<int32_t>(tokens.shape[1]),
+                 rows.data, scales ? slab::row_scales_of(*scales) : slab::RowScales{}});
+}
+
+void ExpertRows::launch_spread(const SpreadArgs& args) const {
   // A plain copy is the same for both types.
   const auto suits = [&](const auto& row) {
-    return scales ? row.quantize && row.Element == to_string(dtype_) : !row.quantize;
+    return args.scales.data ? row.quantize && row.Element == to_string(dtype_) : !row.quantize;
   };
   caller_.launch_best("the routing of tokens", spread_grid::entries(), suits, args);
 }
@@ -104,15 +114,18 @@ GmmProblem ExpertRows::product(const TensorView& a, const TensorView& b, const T
   return problem;
 }
 
+void ExpertRows::multiply(const GmmProblem& problem) const {
+  // cuBLAS would wait for the counts.
+  if (!launch_own_kernel(caller_, problem, counts_)) launch_portable_kernel(caller_, problem, counts_);
+}
+
 void ExpertRows::apply_gate(const TensorView& hidden, const TensorView& activations) const {
-  launch_gate(
-      {routes_.rows, routes_.pairs(), static_cast<int32_t>(activations.shape[1]), hidden.data, activations.data});
+  launch_gate({routes_, static_cast<int32_t>(activations.shape[1]), hidden.data, activations.data});
 }
 
 void ExpertRows::apply_gate_gradient(const TensorView& hidden, const TensorView& activations,
                                      const TensorView& hidden_gradient, const TensorView& probs_gradient) const {
-  launch_gate({routes_.rows,
-               routes_.pairs(),
+  launch_gate({routes_,
                static_cast<int32_t>(activations.shape[1]),
                hidden.data,
                activations.data,

@@ -21,6 +21,7 @@ struct Layer {
 
   bool is_fp8() const { return up_scales != nullptr; }
   int64_t pairs() const { return ids.numel(); }
+  int64_t experts() const { return w_up.shape[0]; }
   int64_t width() const { return x.shape[1]; }
   int64_t inner_width() const { return w_down.shape[2]; }
 
@@ -32,13 +33,16 @@ struct Layer {
 // has a row for every pair, but those past the local pairs' are never written, and may hold anything.
 class ExpertRows {
  public:
-  // The layer is not empty.
+  // The layer is not empty. A call that is only traced ends here, so all outputs must have been asked for.
   ExpertRows(Caller& caller, const Layer& layer);
 
   // Scratch with that many columns, in the type of x.
   TensorView new_matrix(int64_t columns) const;
 
-  // Copies each token to its rows, and with `scales` quantizes it. The first call makes the counts.
+  // Makes the counts, and finds the row of each pair. This or `spread` comes before any other step.
+  void find_rows() const;
+
+  // Does the same, and copies each token to its rows. With `scales` it quantizes them.
   void spread(const TensorView& tokens, const TensorView& rows, const TensorView* scales = nullptr) const;
 
   // Adds up each token's rows, each times its probability if `weighted`.
@@ -51,6 +55,7 @@ class ExpertRows {
 
   // A product of such matrices, which need not write the rows that nobody reads.
   GmmProblem product(const TensorView& a, const TensorView& b, const TensorView& c, Transpose transpose) const;
+  void multiply(const GmmProblem& problem) const;
 
   void apply_gate(const TensorView& hidden, const TensorView& activations) const;
   // GateArgs says what becomes of `activations`.
@@ -58,6 +63,7 @@ class ExpertRows {
                            const TensorView& probs_gradient) const;
 
  private:
+  void launch_spread(const SpreadArgs& args) const;
   void launch_gate(const GateArgs& args) const;
 
   Caller& caller_;

@@ -92,7 +92,7 @@ cudaError_t launch_spread(const SpreadArgs& args, cudaStream_t stream) {
     constexpr int kFewTokens = 64;
     const int passes = ceil_div(args.width, kRouteThreads * kPacketElements<typename Config::Element>);
     const dim3 grid(routes.tokens + counting_blocks,
-                    routes.tokens <= kFewTokens ? std::min(passes, Config::packets) : 1);
+                    routes.tokens <= kFewTokens ? std::clamp(passes, 1, Config::packets) : 1);
     return launch_kernel<spread_kernel<Config>>(blocks(grid, routes.pairs() * sizeof(int)), args);
   }
   KERNEL_GRID_CUDA_TRY(launch_kernel<rank_pairs_kernel<Config>>(blocks(routes.chunks()), routes));

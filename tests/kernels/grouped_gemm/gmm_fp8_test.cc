@@ -36,12 +36,19 @@ RecordingCaller weight_gradient(const Device& gpu, const std::vector<int64_t>& t
 
 TEST(hopper_takes_one_launch_whose_tiles_follow_the_groups) {
   for (const Device& gpu : gpus_served_by(slab_grid::entries())) {
-    for (const auto& [rows, shape] : {std::pair(8, "narrow"), {32 * 20, "narrow"}, {32 * 512, "wide"}}) {
+    for (const auto& [rows, shape] : {std::pair(9, "narrow"), {32 * 20, "narrow"}, {32 * 512, "wide"}}) {
       const RecordingCaller caller = product(gpu, rows);
       CHECK(caller.launched() == Lines{concat("gmm: float8_e4m3fn_plain_", shape)});
       CHECK(caller.launches[0].args<slab::Args>().multiprocessors == gpu.sm_count);
       CHECK(caller.scratch_bytes == 0);
     }
+  }
+}
+
+TEST(hopper_multiplies_few_rows_one_by_one) {
+  for (const Device& gpu : gpus_served_by(slab_grid::entries())) {
+    const std::vector<RecordedLaunch> launches = product(gpu, 8).launches;
+    CHECK(launches.size() == 1 && launches[0].what == "gmm for few rows");
   }
 }
 
@@ -61,8 +68,10 @@ TEST(the_weight_gradient_takes_64_experts_with_tokens_in_each_launch) {
   for (const Device& gpu : gpus_served_by(wgrad_grid::entries())) {
     std::vector<int64_t> tokens(67, 128);
     tokens[0] = tokens[66] = 0;
+    tokens[40] = 512;
     const std::vector<RecordedLaunch> launches = weight_gradient(gpu, tokens, true).launches;
     CHECK(launches.size() == 2 && launches[0].args<WgradArgs>().count == 64);
+    CHECK(launches[0].args<WgradArgs>().experts[0].first_row == 40 * 256);
     const WgradArgs last = launches[1].args<WgradArgs>();
     CHECK(last.count == 1 && last.experts[0].first_row == 65 * 256);
     CHECK(std::ranges::count(weight_gradient(gpu, tokens, false).launched(), "a memset") == 2);

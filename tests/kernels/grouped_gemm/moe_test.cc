@@ -22,34 +22,33 @@ struct Call {
         probs(caller.tensor("probs", {tokens, kSlots}, dtype)),
         w_up(caller.tensor("w_up", {kExperts, 2 * kInner, kWidth}, fp8 ? DType::kFloat8E4M3 : dtype)),
         w_down(caller.tensor("w_down", {kExperts, kWidth, kInner}, w_up.dtype)),
+        hidden(caller.tensor("hidden", {tokens * kSlots, 2 * kInner}, dtype)),
         scales{caller.tensor("up_scales", {kExperts, 4, 8}, DType::kFloat32),
                caller.tensor("down_scales", {kExperts, 8, 2}, DType::kFloat32)},
         up_scales(fp8 ? &scales[0] : nullptr),
         down_scales(fp8 ? &scales[1] : nullptr) {}
 
-  Lines forward(bool keep_hidden = false) {
-    moe(caller, x, ids, probs, w_up, w_down, up_scales, down_scales, keep_hidden);
+  template <class Operator, class... More>
+  Lines run(Operator op, const More&... more) {
+    op(caller, x, ids, probs, w_up, w_down, up_scales, down_scales, more...);
     return steps();
   }
 
-  Lines backward(bool has_hidden, bool for_x, bool for_weights) {
-    const TensorView hidden = caller.tensor("hidden", {ids.numel(), 2 * kInner}, x.dtype);
-    moe_backward(caller, x, x, ids, probs, w_up, w_down, up_scales, down_scales, has_hidden ? &hidden : nullptr, for_x,
-                 for_weights, for_weights);
-    return steps();
-  }
+  Lines forward() { return run(moe); }
+  Lines down() { return run(moe_down, hidden); }
+  Lines down_backward(bool for_down) { return run(moe_down_backward, hidden, x, for_down); }
+  Lines up_backward(bool for_x, bool for_up) { return run(moe_up_backward, hidden, for_x, for_up); }
 
-  // Each route's products count as "gmm".
   Lines steps() const {
     Lines names;
     for (const RecordedLaunch& launch : caller.launches) {
-      if (launch.what != "the sizing of gmm") names.push_back(launch.what == "cuBLAS" ? "gmm" : launch.what);
+      if (launch.what != "the sizing of gmm") names.push_back(launch.what);
     }
     return names;
   }
 
   RecordingCaller caller;
-  TensorView x, ids, probs, w_up, w_down, scales[2];
+  TensorView x, ids, probs, w_up, w_down, hidden, scales[2];
   const TensorView *up_scales, *down_scales;
 };
 
@@ -59,15 +58,28 @@ TEST(hopper_takes_four_steps_and_a_fifth_for_small_groups_in_fp8) {
   for (const Device& gpu : gpus_served_by(slab_grid::entries())) {
     for (const DType dtype : {DType::kBFloat16, DType::kFloat16}) {
       for (const bool fp8 : {false, true}) {
-        for (const int64_t tokens : {1, 100, 300, 1000, 100'000}) {
+        for (const int64_t tokens : {5, 100, 300, 1000, 100'000}) {
           Call call(gpu, tokens, fp8, dtype);
           Lines steps{kRoute, "gmm with SwiGLU", "gmm", kSum};
           if (fp8 && tokens <= 300) steps.insert(steps.begin() + 2, "the quantization of activations");
           CHECK(call.forward() == steps);
           CHECK(call.caller.launches[1].row.starts_with(to_string(call.w_up.dtype)));
-          CHECK(call.caller.outputs == Lines{concat(dtype, " [", tokens, ", 1024]"), "None"});
+          CHECK(call.caller.outputs == Lines{concat(dtype, " [", tokens, ", 1024]")});
           CHECK(call.caller.copies.empty() && call.caller.waits == 0);
         }
+      }
+    }
+  }
+}
+
+TEST(few_tokens_take_one_step_on_every_gpu) {
+  for (const Device& gpu : gpus_served_by(spread_grid::entries())) {
+    for (const DType dtype : {DType::kBFloat16, DType::kFloat16}) {
+      for (const bool fp8 : {false, true}) {
+        Call call(gpu, 1, fp8, dtype);
+        CHECK(call.forward() == Lines{"the layer for few tokens"});
+        CHECK(call.caller.launches[0].row.starts_with(concat(dtype, "_", call.w_up.dtype)));
+        CHECK(call.caller.scratch_bytes == kSlots * kInner * 2);
       }
     }
   }
@@ -76,7 +88,7 @@ TEST(hopper_takes_four_steps_and_a_fifth_for_small_groups_in_fp8) {
 TEST(only_the_second_product_may_read_the_counts_early) {
   for (const Device& gpu : gpus_served_by(slab_grid::entries())) {
     for (const bool fp8 : {false, true}) {
-      Call call(gpu, 2, fp8);
+      Call call(gpu, 20, fp8);
       call.forward();
       CHECK(!call.caller.launches[1].args<slab::Args>().sizes_are_settled);
       CHECK(call.caller.launches[fp8 ? 3 : 2].args<slab::Args>().sizes_are_settled);
@@ -105,22 +117,25 @@ TEST(other_gpus_decode_fp8) {
   unsetenv("GROUPED_GEMM_BACKEND");
 }
 
-TEST(training_keeps_the_hidden_rows_of_16_bit_weights) {
+// None of these steps is cuBLAS, which would wait for the counts.
+TEST(training_takes_two_halves_on_every_gpu) {
   for (const Device& gpu : gpus_served_by(spread_grid::entries())) {
-    Call call(gpu, 50, false), in_fp8(gpu, 50, true);
-    CHECK(call.forward(true) == Lines{kRoute, "gmm", "SwiGLU", "gmm", kSum});
-    CHECK(call.caller.outputs[1] == "bfloat16 [200, 512]");
-    in_fp8.forward(true);
-    CHECK(in_fp8.caller.outputs[1] == "None");
+    Call up(gpu, 50, false);
+    CHECK(up.run(moe_up) == Lines{kRoute, "gmm"});
+    CHECK(up.caller.outputs == Lines{"bfloat16 [200, 512]"});
+    CHECK(Call(gpu, 50, false).down() == Lines{kRoute, "SwiGLU", "gmm", kSum});
   }
 }
 
 TEST(the_backward_pass_does_only_the_products_that_are_needed) {
   for (const Device& gpu : gpus_served_by(spread_grid::entries())) {
-    CHECK(Call(gpu, 50, false).backward(true, false, false) == Lines{kRoute, "gmm", "SwiGLU"});
-    CHECK(std::ranges::count(Call(gpu, 50, false).backward(true, true, true), "gmm") == 4);
-    CHECK(std::ranges::count(Call(gpu, 50, true).backward(false, true, false), "gmm") == 3);
-    CHECK_THROWS(Call(gpu, 50, true).backward(false, true, true), ValueError, "FP8 weights have no gradient");
+    CHECK(Call(gpu, 50, false).down_backward(false) == Lines{kRoute, "gmm", "SwiGLU"});
+    CHECK(Call(gpu, 50, false).down_backward(true) == Lines{kRoute, "gmm", "SwiGLU", "gmm"});
+    CHECK(Call(gpu, 50, false).up_backward(false, true) == Lines{kRoute, "gmm"});
+    CHECK(Call(gpu, 50, false).up_backward(true, true) == Lines{kRoute, "gmm", "gmm", kSum});
+    CHECK(Call(gpu, 50, true).up_backward(true, false) == Lines{kRoute, kDecode, "gmm", kSum});
+    CHECK_THROWS(Call(gpu, 50, true).up_backward(true, true), ValueError, "FP8 weights have no gradient");
+    CHECK_THROWS(Call(gpu, 50, true).down_backward(true), ValueError, "FP8 weights have no gradient");
   }
 }
 

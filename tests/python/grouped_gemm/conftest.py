@@ -20,7 +20,10 @@ def cutlass_route(monkeypatch):
 
 @pytest.fixture
 def cublas_route(monkeypatch):
-    """Forces cuBLAS, and returns a list that grows each time gmm asks for it."""
+    """Forces the routes of GPUs that have no kernel made for them: cuBLAS for gmm, and mma.sync for the layer.
+
+    It returns a list that grows each time gmm asks for cuBLAS.
+    """
     monkeypatch.setenv("GROUPED_GEMM_BACKEND", "cublas")
     requests, load = [], _cublas.load
     monkeypatch.setattr(_cublas, "load", lambda: requests.append(None) or load())

@@ -43,6 +43,8 @@ def check(flags, sizes, inputs, outputs, *, spare_rows=0, dtype=torch.bfloat16, 
         ([1], 8, 8, 0),
         ([3, 0, 5], 64, 64, 0),
         ([0, 16, 0, 8], 64, 128, 0),
+        ([0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0], 4104, 24, 1),
+        ([0] * 127 + [1, 2] + [0] * 170 + [3], 8, 136, 2),
         ([0, 0], 64, 64, 0),
         ([0, 0], 64, 64, 70),
         ([100, 257, 1, 513], 136, 392, 33),
@@ -104,7 +106,12 @@ def test_kinds_of_sizes(route, flags, groups, device, dtype):
 @each_transpose
 @pytest.mark.parametrize(
     ("given", "clamped"),
-    [([-5, 40, 2**40, 7], [0, 40, 60, 0]), ([2**63 - 1] * 40, [100] + [0] * 39), ([2**32 + 1, -(2**63)], [100, 0])],
+    [
+        ([-5, 40, 2**40, 7], [0, 40, 60, 0]),
+        ([2**63 - 1] * 40, [100] + [0] * 39),
+        ([2**32 + 1, -(2**63)], [100, 0]),
+        ([-5, 1] + [2**31 - 1] * 200, [0, 1, 6] + [0] * 199),
+    ],
 )
 def test_gpu_sizes_are_clamped(route, flags, given, clamped):
     check(flags, clamped, 64, 64, given=torch.tensor(given).cuda())

@@ -39,6 +39,8 @@ def check(route, sizes, inputs, outputs, *, spare_rows=0, dtype=torch.bfloat16, 
     [
         ([1], 128, 128, 0),
         ([3, 0, 5], 256, 384, 0),
+        ([0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0], 4224, 256, 1),
+        ([0] * 127 + [1, 2] + [0] * 170 + [3], 128, 384, 2),
         ([0, 0], 128, 128, 0),
         ([0, 0], 128, 256, 70),
         ([0] * 20 + [300] + [1] * 20, 1920, 128, 0),
@@ -74,12 +76,13 @@ def test_sizes_on_the_gpu_are_clamped(fp8_route, given, clamped):
     check(fp8_route, clamped, 128, 256, given=torch.tensor(given).cuda())
 
 
-def test_any_layout_of_activations_and_scales(fp8_route):
-    a, a_scales, b, b_scales = operands(300, 2, 384, 256)
-    exact = exact_product(a, a_scales, b, b_scales, [100, 200])
+@pytest.mark.parametrize("sizes", [[100, 200], [1, 0, 0, 0] * 3], ids=str)
+def test_any_layout_of_activations_and_scales(fp8_route, sizes):
+    a, a_scales, b, b_scales = operands(sum(sizes), len(sizes), 384, 256)
+    exact = exact_product(a, a_scales, b, b_scales, sizes)
     shifted = Guarded(a.shape, FP8, "cuda", row_padding=3, offset=1).tensor.copy_(a)
     by_columns = a_scales.T.contiguous().T, b_scales.mT.contiguous().mT
-    assert_exact(ops.gmm_fp8(shifted, by_columns[0], b, by_columns[1], torch.tensor([100, 200])), exact)
+    assert_exact(ops.gmm_fp8(shifted, by_columns[0], b, by_columns[1], torch.tensor(sizes)), exact)
 
 
 def test_a_long_sum_keeps_the_bits_that_the_tensor_cores_drop(fp8_tensor_cores):

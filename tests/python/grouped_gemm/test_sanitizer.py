@@ -1,4 +1,4 @@
-"""A few launches of every Hopper product and of the layer, for compute-sanitizer. docs/grouped-gemm.md has the command.
+"""A few launches of every product and of the layer, for compute-sanitizer. `python -m tests.gpu_suite` runs them there.
 
 Inputs and expected results are made on the CPU, so the sanitizer sees hardly any kernel but ours. Each product laps its
 ring of stages, and has tiles that are whole, cut and empty.
@@ -16,7 +16,7 @@ from tests.support.gpu import requires_gpu
 
 pytestmark = [requires_gpu, pytest.mark.usefixtures("cutlass_route")]
 
-each_size = pytest.mark.parametrize("sizes", [[3, 0, 18], [70] + [0] * 7, [330, 0, 17]], ids=str)
+each_size = pytest.mark.parametrize("sizes", [[0] * 15 + [2], [3, 0, 18], [70] + [0] * 7, [330, 0, 17]], ids=str)
 
 
 @each_size
@@ -29,6 +29,16 @@ def test_gmm(sizes, form):
     if form == "accumulate":
         flags |= {"c": torch.zeros(exact.shape).cuda(), "accumulate": True}
     assert_exact(backend.gmm(a.cuda(), b.cuda(), torch.tensor(sizes).cuda(), **flags).cpu(), exact)
+
+
+@pytest.mark.parametrize("flags", [{}, {"trans_b": True}, {"trans_a": True}], ids=str)
+def test_more_tiles_than_the_gpu_takes_at_once(flags):
+    """Each block then describes a new tile in the place of an old one."""
+    sizes = [21] * 140
+    a = torch.randint(-4, 5, (sum(sizes), 128), dtype=torch.bfloat16)
+    b = torch.randint(-4, 5, a.shape if "trans_a" in flags else (len(sizes), 128, 128), dtype=torch.bfloat16)
+    c = backend.gmm(a.cuda(), b.cuda(), torch.tensor(sizes).cuda(), **flags)
+    assert_exact(c.cpu(), reference.gmm(a, b, sizes, **flags))
 
 
 @each_size
@@ -46,15 +56,26 @@ def test_gmm_fp8_wgrad(accumulate):
     assert_exact(out.cpu(), exact + accumulate)
 
 
-@pytest.mark.parametrize("fp8", [False, True])
-@pytest.mark.parametrize("tokens", [3, 70, 600])
-def test_moe(fp8, tokens):
-    layer = random_layer(tokens, 3, 4, 640, 128, fp8=fp8, device="cpu")
+def check_layer(layer):
     layer["ids"][:, 1:] -= 1
+    names = ["x"] if "up_scales" in layer else ["x", "w_up", "w_down"]
     on_gpu = {name: tensor.cuda() for name, tensor in layer.items()}
-    exact = exact_layer(**layer | {"x": (x := layer["x"].double().requires_grad_())})
+    leaves = {name: layer[name].double().requires_grad_() for name in names}
+    exact = exact_layer(**layer | leaves)
     assert_near(moe(**on_gpu).cpu(), exact, limit_of(layer))
 
-    moe(**on_gpu | {"x": on_gpu["x"].requires_grad_()}).backward(layer["x"].cuda())
+    moe(**on_gpu | {name: on_gpu[name].requires_grad_() for name in names}).backward(layer["x"].cuda())
     exact.backward(layer["x"].double())
-    assert_near(on_gpu["x"].grad.cpu(), x.grad, 0.01)
+    for name in names:
+        assert_near(on_gpu[name].grad.cpu(), leaves[name].grad, 0.01)
+
+
+@pytest.mark.parametrize("fp8", [False, True])
+@pytest.mark.parametrize(("tokens", "experts"), [(1, 16), (3, 3), (70, 3), (600, 3)])
+def test_moe(fp8, tokens, experts):
+    check_layer(random_layer(tokens, experts, 4, 640, 128, fp8=fp8, device="cpu"))
+
+
+@pytest.mark.parametrize(("fp8", "width", "inner"), [(False, 264, 136), (True, 256, 128)])
+def test_moe_as_on_other_gpus(cublas_route, fp8, width, inner):
+    check_layer(random_layer(150, 3, 4, width, inner, fp8=fp8, device="cpu"))
