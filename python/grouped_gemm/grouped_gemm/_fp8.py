@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from ._arguments import check_tensors
-from ._gmm import gpu_has_own_kernel
 from ._library import library
+from ._route import has_own_kernel
 
 
 def _is_capturable(a: Tensor, a_scales: Tensor, b: Tensor, b_scales: Tensor, sizes: Tensor, *_: object) -> bool:
     """A graph would keep the values that CPU sizes had when it was captured, and cuBLAS waits for sizes on the GPU."""
-    return a.is_cuda and sizes.is_cuda and gpu_has_own_kernel(a.device.index)
+    return a.is_cuda and sizes.is_cuda and has_own_kernel(a.device.index)
 
 
 _product = library.operator("gmm_fp8", capturable=_is_capturable)

@@ -1,10 +1,10 @@
 """The grouped product as an operator: its gradient, and when a CUDA graph may hold it."""
 
-import torch
 from torch import Tensor
 
 from . import _cublas, _native
 from ._library import library
+from ._route import has_own_kernel
 from ._runtime import Gradient, Operator, SavedCall
 
 # Narrower rows than these, in 16-bit elements, are not aligned for our kernels.
@@ -13,17 +13,12 @@ _ROW_ALIGNMENT = 8
 _native.set_cublas_loader(lambda: _cublas.load())
 
 
-@torch.compiler.assume_constant_result
-def gpu_has_own_kernel(ordinal: int) -> bool:
-    return _native.gpu_has_own_kernel(ordinal)
-
-
-def _is_capturable(a: Tensor, b: Tensor, sizes: Tensor, trans_a: bool, trans_b: bool, *_: object) -> bool:
+def _is_capturable(a: Tensor, b: Tensor, sizes: Tensor, _: bool, trans_b: bool, __: object, accumulate: bool) -> bool:
     """A graph would keep the values that CPU sizes had when it was captured, and cuBLAS waits for sizes on the GPU."""
     if not (a.is_cuda and sizes.is_cuda and a.ndim == 2 and b.ndim >= 2):
         return False
     widths = a.shape[1], b.shape[-2 if trans_b else -1]
-    return all(width % _ROW_ALIGNMENT == 0 for width in widths) and gpu_has_own_kernel(a.device.index)
+    return all(width % _ROW_ALIGNMENT == 0 for width in widths) and has_own_kernel(a.device.index, accumulate)
 
 
 def _backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:

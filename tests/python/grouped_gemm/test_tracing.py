@@ -1,11 +1,15 @@
 """Shapes without data, and torch.compile."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 
 from examples import moe_layer
-from grouped_gemm import backend, ops
+from grouped_gemm import _gmm, _native, _route, backend, ops
+from tests.python.grouped_gemm.layers import random_layer
 from tests.support.gpu import capture, requires_gpu
+from tests.support.process import check_script
 
 
 def meta(*shape, dtype=torch.bfloat16):
@@ -42,6 +46,25 @@ def test_shapes_of_the_permutations(num_out_tokens, kept):
     assert describe(ops.unpermute(rows[:20], row_id_map)) == describe(rows[:20])
     out = ops.unpermute(rows, row_id_map, probs)
     assert describe(out, *torch.autograd.grad(out.sum(), [x, probs])) == describe(x, x, probs)
+
+
+@pytest.mark.parametrize(
+    ("capability", "accumulate", "capturable"), [(9, True, True), (10, False, True), (10, True, False)]
+)
+def test_accumulation_stays_out_of_graphs_where_it_takes_cublas(monkeypatch, capability, accumulate, capturable):
+    monkeypatch.setattr(_native, "gpu_has_own_kernel", lambda ordinal: True)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda ordinal: (capability, 0))
+    tensor = SimpleNamespace(is_cuda=True, ndim=2, shape=(8, 8), device=torch.device("cuda", 0))
+    assert _gmm.gmm.capturable(tensor, tensor, tensor, True, False, tensor, accumulate) is capturable
+
+
+def test_the_route_is_a_constant_of_a_compiled_call():
+    choose = torch.compile(lambda x: x + _route.has_own_kernel(0, True), fullgraph=True, backend="eager")
+    assert choose(torch.zeros(())) == _route.has_own_kernel(0, True)
+
+
+def test_the_package_does_not_import_the_compiler():
+    check_script("import sys, grouped_gemm; assert 'torch._dynamo' not in sys.modules")
 
 
 def layer_inputs(tokens, device):
@@ -113,6 +136,14 @@ def test_registrations_agree_with_the_kernels():
         (registered.sinkhorn_into, (probs.detach(), 1e-4, 10)),
     ]:
         torch.library.opcheck(operator, arguments)
+
+
+@requires_gpu
+def test_registrations_of_the_layer_agree_with_the_kernels():
+    x, ids, probs, w_up, w_down = random_layer(10, 4, 2, 64, 32).values()
+    arguments = x.requires_grad_(), ids, probs, w_up.requires_grad_(), w_down, None, None
+    torch.library.opcheck(torch.ops.grouped_gemm.moe, arguments)
+    torch.library.opcheck(torch.ops.grouped_gemm.moe_up, arguments)
 
 
 @requires_gpu
