@@ -50,7 +50,7 @@ void add_dots(const float* weights, int count, const float* const* x, int64_t fi
               [[maybe_unused]] InstructionSet instructions) {
   int t = 0;
 #ifdef __x86_64__
-  if (instructions == InstructionSet::kAvx2) {
+  if (instructions >= InstructionSet::kAvx2) {
     for (; t + kChains <= tokens; t += kChains) add_dots_avx2<kChains>(weights, count, x + t, first, sums + t);
     for (; t < tokens; ++t) add_dots_avx2<1>(weights, count, x + t, first, sums + t);
   }

@@ -1,4 +1,4 @@
-#include "kernels/gguf/cpu/dot_avx2.h"
+#include "kernels/gguf/cpu/block_dot.h"
 
 #ifdef __x86_64__
 #include "kernels/gguf/cpu/avx2.h"
@@ -9,19 +9,6 @@ namespace kernel_grid::gguf {
 
 #ifdef __x86_64__
 namespace {
-
-// A block whose float16 fields are widened by one instruction.
-struct FastBlock : Block<PointerReader<1>> {
-  TARGET_AVX2 float f16(int offset) const { return _cvtsh_ss(u16(offset)); }
-};
-
-// The hardware's own prefetcher stops at every page, which a row of a small model crosses in a few hundred cycles.
-constexpr int kPrefetchBytes = 1024, kLineBytes = 64;
-
-template <Format F>
-TARGET_AVX2 void prefetch_ahead(const uint8_t* block) {
-  for (int i = 0; i < F::block_bytes; i += kLineBytes) __builtin_prefetch(block + kPrefetchBytes + i);
-}
 
 template <OctetFormat F>
 TARGET_AVX2 __attribute__((flatten)) float dot_any(const uint8_t* block, int count, const float* x) {

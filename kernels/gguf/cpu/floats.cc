@@ -84,8 +84,10 @@ TARGET_AVX2 void convert_avx2(const uint8_t* in, int count, Out* out) {
 
 InstructionSet best_instruction_set() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c") && __builtin_cpu_supports("fma"))
-    return InstructionSet::kAvx2;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c") && __builtin_cpu_supports("fma")) {
+    const bool is_wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+    return is_wide ? InstructionSet::kAvx512 : InstructionSet::kAvx2;
+  }
 #endif
   return InstructionSet::kPortable;
 }
@@ -95,7 +97,7 @@ void expand_octets(const Octet* octets, int count, int zero_code, void* out, DTy
   with_float_type(out_dtype, [&]<class Out>(Out) {
     auto loop = expand_portable<Out>;
 #ifdef __x86_64__
-    if (instructions == InstructionSet::kAvx2) loop = expand_avx2<Out>;
+    if (instructions >= InstructionSet::kAvx2) loop = expand_avx2<Out>;
 #endif
     loop(octets, count, zero_code, static_cast<Out*>(out));
   });
@@ -107,7 +109,7 @@ void convert_floats(const void* in, DType in_dtype, int count, void* out, DType 
     with_float_type(out_dtype, [&]<class Out>(Out) {
       auto loop = convert_portable<In, Out>;
 #ifdef __x86_64__
-      if (instructions == InstructionSet::kAvx2) loop = convert_avx2<In, Out>;
+      if (instructions >= InstructionSet::kAvx2) loop = convert_avx2<In, Out>;
 #endif
       loop(static_cast<const uint8_t*>(in), count, static_cast<Out*>(out));
     });

@@ -6,8 +6,8 @@
 
 namespace kernel_grid::gguf {
 
-// The loops of this file give the same values with either.
-enum class InstructionSet { kPortable, kAvx2 };
+// Each includes those before it. The loops of this file give the same values with all of them.
+enum class InstructionSet { kPortable, kAvx2, kAvx512 };
 
 InstructionSet best_instruction_set();
 

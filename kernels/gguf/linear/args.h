@@ -41,8 +41,15 @@ struct Product {
 inline constexpr int kStripRows = 16;
 inline constexpr int kChunkElements = 256;  // a whole number of blocks of every format
 
-// How many chunks a warp may have in shared memory or on their way there.
-inline constexpr int kMaxStages = 4;
+// A warp works on one chunk in shared memory while the next is on its way there. A third stage gains nothing, since the
+// warps of an SM already have enough bytes in flight.
+inline constexpr int kStages = 2;
+
+// One lane decodes a run of adjacent weights in each chunk of a row.
+inline constexpr int kRunsPerChunk = 4;
+inline constexpr int kRunElements = kChunkElements / kRunsPerChunk;
+
+inline constexpr int kL2LineBytes = 128;
 
 // So that an offset within a strip fits 32 bits.
 inline constexpr int64_t kMaxRowBytes = int64_t{1} << 27;
@@ -63,12 +70,13 @@ struct ChunkLayout {
         // rows over the banks.
         pitch(16 * ((alignment < 4 ? ceil_div(bytes + 16, 16) : packets) | 1)) {}
 
-  KERNEL_GRID_HOST_DEVICE constexpr int strip_bytes() const { return kStripRows * pitch; }
+  KERNEL_GRID_HOST_DEVICE constexpr int stage_bytes() const { return kStripRows * pitch; }
 };
 
-// The kernel that needs no other: kernel.cuh. A block multiplies `strips` strips by one tile of tokens.
+// The kernel that needs no other: kernel.cuh. A block multiplies `strips` strips by one tile of tokens, over one of
+// `splits` ranges of chunks. The blocks that split the same rows are a cluster.
 struct DirectArgs {
-  static constexpr int kMaxTeams = 8;              // each takes one of a block's 16 barriers
+  static constexpr int kMaxTeams = 8;              // the loop that adds their sums is unrolled
   static constexpr int kMaxGroupedExperts = 8192;  // group.cuh counts their tokens in shared memory
 
   // Tensor cores take up to four groups of eight tokens. Each float32 token costs a pass of its own.
@@ -78,18 +86,20 @@ struct DirectArgs {
 
   // A token's chunk lies in shared memory as four runs, each padded by a packet to move the next to other banks.
   KERNEL_GRID_HOST_DEVICE static constexpr int token_pitch(int element_bytes) {
-    return kChunkElements * element_bytes + 4 * 16;
+    return kRunsPerChunk * (kRunElements * element_bytes + 16);
   }
 
   Product product;
   int strips = 1;
-  int teams = 1;  // of `strips` warps. Team t takes the chunks t, t + teams, and so on.
-  int stages = 2;
+  int teams = 1;         // of `strips` warps. Team t takes the chunks t, t + teams, and so on.
+  int splits = 1;        // a power of two
+  int panel_chunks = 1;  // x reaches shared memory in panels of this many chunks, a multiple of `teams`
   int tile_tokens = 1;
   int tiles = 1;
   // The tokens of each tile, which share an expert, and then -1. If this is null, the tiles take the tokens in order.
   int32_t* tile_members = nullptr;
-  int prefetch_bytes = 0;  // of each row, which are asked into L2 while the kernel before this one still runs
+  int prefetch_bytes = 0;    // of each row, which are asked into L2 while the kernel before this one still runs
+  int x_prefetch_bytes = 0;  // likewise, of each token: block b asks for the b-th such part of its row
   int shared_bytes = 0;
 };
 
@@ -102,14 +112,12 @@ struct HopperArgs {
   static constexpr int kPieceElements = 128;  // x reaches shared memory in pieces of this many columns
   static constexpr int kSlabElements = 64;    // a piece lies as slabs, each one swizzled row of every token
   static constexpr int kMaxPieceStages = 4;
-  static constexpr int kSwizzleBytes = 1024;  // the alignment of a piece
   static constexpr int kBarrierBytes = kMaxPieceStages * 16;
 
   Product product;
   void* pieces = nullptr;         // scratch: x, padded to whole tiles and chunks, in the order that wgmma reads it
   float* partial_sums = nullptr;  // scratch, if there are several splits: [splits, tokens, outputs]
   int strips = 4;                 // a multiple of four, which is a warpgroup
-  int stages = 2;
   int piece_stages = 4;
   int tile_tokens = kMediumTile;
   int tiles = 1;

@@ -7,9 +7,10 @@
 #include <span>
 #include <vector>
 
+#include "kernels/gguf/cpu/block_dot.h"
 #include "kernels/gguf/cpu/dot.h"
-#include "kernels/gguf/cpu/dot_avx2.h"
 #include "kernels/gguf/cpu/pieces.h"
+#include "kernels/gguf/cpu/team.h"
 
 namespace kernel_grid::gguf {
 namespace {
@@ -42,24 +43,32 @@ void multiply_rows(const Product& product, const QType& qtype, Tile tile, int be
     x[t] = static_cast<const float*>(product.x) + tile[t] / product.tokens_per_x_row * product.x_stride;
   }
   const int64_t piece_bytes = qtype.bytes_of(kPieceElements);
-  const BlockDot one_token_dot =
-      tokens == 1 && instructions == InstructionSet::kAvx2 ? find_avx2_dot(qtype.id) : nullptr;
   const AnyFloats out{product.out, product.dtype};
+  // Calls add(blocks, first, count) for each piece of a row.
+  const auto for_each_piece = [&](int row, auto add) {
+    int64_t offset = expert * product.expert_stride + row * product.data_stride;
+    for (int first = 0; first < inputs; first += kPieceElements, offset += piece_bytes) {
+      add(product.data + offset, first, std::min(kPieceElements, inputs - first));
+    }
+  };
 
+  if (const BlockDot dot = tokens == 1 ? find_block_dot(qtype.id, instructions) : nullptr) {
+    for (int row = begin; row < end; ++row) {
+      float sum = 0;
+      for_each_piece(row,
+                     [&](const uint8_t* blocks, int first, int count) { sum += dot(blocks, count, x[0] + first); });
+      out.store(int64_t{tile[0]} * product.outputs + row, sum + product.bias_of(row));
+    }
+    return;
+  }
   for (int row = begin; row < end; ++row) {
     float sums[kCpuTileTokens];
     std::fill_n(sums, tokens, 0.0f);
-    int64_t offset = expert * product.expert_stride + row * product.data_stride;
-    for (int first = 0; first < inputs; first += kPieceElements, offset += piece_bytes) {
-      const int count = std::min(kPieceElements, inputs - first);
-      if (one_token_dot) {
-        sums[0] += one_token_dot(product.data + offset, count, x[0] + first);
-      } else {
-        alignas(32) float weights[kPieceElements];
-        qtype.decode_piece(product.data + offset, count, weights, DType::kFloat32);
-        add_dots(weights, count, x, first, tokens, sums, instructions);
-      }
-    }
+    for_each_piece(row, [&](const uint8_t* blocks, int first, int count) {
+      alignas(32) float weights[kPieceElements];
+      qtype.decode_piece(blocks, count, weights, DType::kFloat32);
+      add_dots(weights, count, x, first, tokens, sums, instructions);
+    });
     const float bias = product.bias_of(row);
     for (int t = 0; t < tokens; ++t) out.store(int64_t{tile[t]} * product.outputs + row, sums[t] + bias);
   }
@@ -89,7 +98,7 @@ void multiply_on_cpu(const Product& given, const QType& qtype, float* widened, i
       begin += count;
     }
   };
-  parallel_for(tiles.size() * product.outputs, kWeightsPerTask / std::max(product.inputs, 1), task, threads);
+  parallel_for_in_team(tiles.size() * product.outputs, kWeightsPerTask / std::max(product.inputs, 1), task, threads);
 }
 
 }  // namespace kernel_grid::gguf

@@ -68,12 +68,16 @@ void run_on_gpu(Caller& caller, const Product& product, const QType& qtype) {
   }
   const auto& entry =
       caller.choose("linear", direct_grid::entries(), [&](const auto& row) { return row.Format == qtype.name; });
-  DirectArgs args = plan_direct(gpu, product, qtype, entry.row.max_warps);
-  if (product.ids.data && args.tile_tokens > 1) {
-    args.tile_members = caller.new_ints(int64_t{args.tiles} * args.tile_tokens);
-    caller.launch_best("group tokens", group_grid::entries(), args);
-  }
-  caller.launch("linear", entry, args);
+  caller.with_clusters([&](const Device& usable) {
+    // Only the code for sm_90 has clusters.
+    const bool can_split = entry.arch.capability == 90 && usable.max_cluster_size > 1;
+    DirectArgs args = plan_direct(usable, product, qtype, entry.row.max_warps, can_split);
+    if (product.ids.data && args.tile_tokens > 1) {
+      args.tile_members = caller.new_ints(int64_t{args.tiles} * args.tile_tokens);
+      caller.launch_best("group tokens", group_grid::entries(), args);
+    }
+    caller.launch("linear", entry, args);
+  });
 }
 
 void run(Caller& caller, const Product& product, const QType& qtype, const TensorView& x) {

@@ -42,9 +42,22 @@ __device__ __forceinline__ uint32_t both(float value) {
 }
 
 // Codes 2i and 2i + 1, each under the high byte of `bases`.
-__device__ __forceinline__ uint32_t code_pair(Codes codes, int i, uint32_t bases) {
-  return permute_bytes(codes >> 32 * (i / 2), bases, i % 2 ? 0x5352 : 0x5150);
+__device__ __forceinline__ uint32_t code_pair(const Octet& octet, int i, uint32_t bases) {
+  return permute_bytes(octet.codes >> 32 * (i / 2), bases, i % 2 ? 0x5352 : 0x5150);
 }
+
+__device__ __forceinline__ uint32_t code_pair(const SpreadOctet& octet, int i, uint32_t bases) {
+  return permute_bytes(octet.words[i], bases, 0x5250 + 0x0101 * octet.first_byte);
+}
+
+// Magnitudes 2i and 2i + 1, each under its sign.
+__device__ __forceinline__ uint32_t signed_pair(const SignedOctet& octet, int i) {
+  return permute_bytes(octet.magnitudes >> 32 * (i / 2), octet.signs >> 32 * (i / 2), i % 2 ? 0x7362 : 0x5140);
+}
+
+// The kind of octet that a format decodes to.
+template <Format F>
+using OctetOf = decltype(F::decode(typename F::Bytes{}, 0));
 
 // An octet that is ready for the last step, and takes fewer registers than its pairs. This is the general way:
 // weight = scale * (code - zero) + offset, in two instructions for each pair.
@@ -67,8 +80,7 @@ class PairSource {
   static constexpr float kUnit = 1;
 
   __device__ __forceinline__ void decode(const Run<F>& run, int index) {
-    const Octet octet = run.octet(index);
-    codes_ = octet.codes;
+    const Octet& octet = octet_ = run.octet(index);
     scale_ = both<Element>(octet.scale * kBoost);
     if constexpr (F::has_offset) {
       // Were two rounded terms to cancel, their errors would be large beside the weight. So codes are counted from the
@@ -84,12 +96,12 @@ class PairSource {
   }
 
   __device__ __forceinline__ uint32_t pair(int i) const {
-    const uint32_t biased = code_pair(codes_, i, kIsSubnormal ? 0 : in_register(kBases));
+    const uint32_t biased = code_pair(octet_, i, kIsSubnormal ? 0 : in_register(kBases));
     return fma_pair<Element>(fma_pair<Element>(biased, kStep, shift_), scale_, offset_);
   }
 
  private:
-  Codes codes_;
+  OctetOf<F> octet_;
   uint32_t scale_;
   uint32_t shift_ = kZeroShift;
   uint32_t offset_ = kMinusZeros;
@@ -109,18 +121,21 @@ class PairSource<F, BFloat16> {
   __device__ __forceinline__ void decode(const Run<F>& run, int index) {
     constexpr float kToScale = kSubnormalUnits / kUnit;
     constexpr uint32_t kMinusZeroCodes = kMinusZeros | F::zero_code | F::zero_code << 16;
-    const Octet octet = run.octet(index);
-    codes_ = octet.codes;
+    const Octet& octet = octet_ = run.octet(index);
     scale_ = both<BFloat16>(octet.scale * kToScale);
     shift_ = fma_pair<BFloat16>(scale_, kMinusZeroCodes, kMinusZeros);
   }
 
   __device__ __forceinline__ uint32_t pair(int i) const {
-    return fma_pair<BFloat16>(code_pair(codes_, i, 0), scale_, shift_);
+    if constexpr (std::is_same_v<OctetOf<F>, SignedOctet>) {
+      return fma_pair<BFloat16>(signed_pair(octet_, i), scale_, kMinusZeros);
+    } else {
+      return fma_pair<BFloat16>(code_pair(octet_, i, 0), scale_, shift_);
+    }
   }
 
  private:
-  Codes codes_;
+  OctetOf<F> octet_;
   uint32_t scale_;
   uint32_t shift_;
 };

@@ -6,14 +6,17 @@
 namespace kernel_grid::gguf {
 namespace {
 
-// A third stage gains nothing: the warps of an SM already have enough bytes on their way.
-constexpr int kStages = 2;
-
 // Up to this many strips on each SM, one block for each SM does best.
-constexpr int kOneBlockStrips = 8;
+constexpr int kOneBlockStrips = 16;
 
 // Two warps for each of an SM's schedulers, which is the least that hides their waits.
 constexpr int kBusyWarps = 8;
+
+// With a barrier after every round, the warps of a block lose about 5% to waiting for each other.
+constexpr int kLeastPanelRounds = 2;
+
+// One instruction of a tensor core takes this many tokens.
+constexpr int kGroupTokens = 8;
 
 constexpr int kWarpgroupStrips = 4;
 constexpr int kMaxSplits = 8;
@@ -42,16 +45,99 @@ void plan_tiles(DirectArgs& args) {
   args.tiles = std::min(product.tokens, product.tokens / args.tile_tokens + product.experts + 1);
 }
 
+int token_bytes(const Product& product) { return product.inputs * size_of(product.dtype); }
+int chunks_of_split(const DirectArgs& args) { return ceil_div(chunks_of(args.product), args.splits); }
+int tile_chunk_bytes(const DirectArgs& args) {
+  return args.tile_tokens * DirectArgs::token_pitch(size_of(args.product.dtype));
+}
+
+// A large panel delays the first product.
+int panel_chunks_at_most(const DirectArgs& args) {
+  constexpr int kPanelBytes = 56 << 10;
+  return kPanelBytes / tile_chunk_bytes(args);
+}
+
 int direct_shared_bytes(const DirectArgs& args, const QType& qtype) {
-  const int x_bytes = args.tile_tokens * DirectArgs::token_pitch(size_of(args.product.dtype));
-  const int rings = args.stages * args.teams * (args.strips * layout_of(qtype).strip_bytes() + x_bytes);
-  const int sums = args.tile_tokens * args.teams * args.strips * kStripRows * sizeof(float);
-  return std::max(qtype.codebook_bytes + rings, sums);
+  return qtype.codebook_bytes + kStages * args.teams * args.strips * layout_of(qtype).stage_bytes() +
+         std::min(2 * args.panel_chunks, chunks_of_split(args)) * tile_chunk_bytes(args);
+}
+
+// Each SM gets one block. This fails if its strips do not fit shared memory.
+bool plan_one_wave(const Device& gpu, DirectArgs& args, const QType& qtype, int max_warps, bool can_split) {
+  const Product& product = args.product;
+  const auto strips_of_block = [&](int splits) {
+    const int64_t strips = ceil_div(strips_of(product) * args.tiles, std::max(gpu.sm_count / splits, 1));
+    return static_cast<int>(std::min(strips, strips_of(product)));
+  };
+  const auto fits = [&](int splits) {
+    DirectArgs least = args;
+    least.splits = splits;
+    least.strips = strips_of_block(splits);
+    return least.strips <= max_warps && direct_shared_bytes(least, qtype) <= gpu.shared_memory_per_block;
+  };
+  if (!fits(1)) return false;
+
+  // Every block reads its columns of x, so two that split the columns read half as much for twice the rows. That also
+  // spreads a few strips more evenly, if the rows are long enough to pay for the cluster.
+  constexpr int kLeastBytesToSplit = 64 << 10, kFewStrips = 3, kLeastChunksToSplit = 16;
+  const bool x_is_large = int64_t{args.tile_tokens} * token_bytes(product) >= kLeastBytesToSplit;
+  const bool strips_are_few = strips_of_block(1) <= kFewStrips && chunks_of(product) >= kLeastChunksToSplit;
+  args.splits = can_split && (x_is_large || strips_are_few) && fits(2) ? 2 : 1;
+  args.strips = strips_of_block(args.splits);
+
+  // Beyond what keeps the SM busy, a team is worth its start only if it gets several chunks, and has room in a panel.
+  // With one group of tokens, a split block gains from a third warp for each scheduler.
+  constexpr int kChunksPerTeam = 4;
+  const int busy = args.splits > 1 && args.tile_tokens <= kGroupTokens ? kBusyWarps * 3 / 2 : kBusyWarps;
+  const int worthwhile =
+      std::min(chunks_of_split(args) / kChunksPerTeam, panel_chunks_at_most(args) / kLeastPanelRounds);
+  args.teams = std::max(ceil_div(busy, args.strips), worthwhile);
+  return true;
+}
+
+// Small blocks even out among the SMs, but the more tokens there are, the more strips should share them.
+void plan_many_waves(DirectArgs& args, int64_t strips_per_sm) {
+  // From here on the last wave counts for little, and a warp does best with whole rows.
+  constexpr int kStripsForWholeRows = 48;
+  const int warps = args.tile_tokens <= 2 ? 4 : 8;
+  args.splits = 1;
+  args.teams = strips_per_sm < kStripsForWholeRows && args.tile_tokens <= kGroupTokens ? 2 : 1;
+  args.strips = std::min<int64_t>(warps / args.teams, strips_of(args.product));
+}
+
+// Sizes the panels, and shrinks the block until it fits.
+void plan_shared_memory(const Device& gpu, DirectArgs& args, const QType& qtype, int max_warps) {
+  // A block gets a share of the panels' room by its warps. Two panels let it start on half of x, unless that is little.
+  const int room = panel_chunks_at_most(args) * args.strips / max_warps;
+  const int all_rounds = ceil_div(chunks_of_split(args), args.teams);
+  const int wanted = all_rounds < 2 * kLeastPanelRounds ? all_rounds : ceil_div(all_rounds, 2);
+  int rounds = std::max(std::min(wanted, room), kLeastPanelRounds);
+  const auto fits = [&] {
+    args.panel_chunks = rounds * args.teams;
+    args.shared_bytes = direct_shared_bytes(args, qtype);
+    return args.shared_bytes <= gpu.shared_memory_per_block;
+  };
+  while (!fits() && rounds > kLeastPanelRounds) --rounds;
+  while (!fits() && (args.teams - 1) * args.strips >= kBusyWarps) --args.teams;
+  while (!fits() && rounds > 1) --rounds;
+  while (!fits() && args.teams * args.strips > 1) --(args.teams > 1 ? args.teams : args.strips);
+}
+
+void plan_prefetches(const Device& gpu, DirectArgs& args, const QType& qtype, bool is_one_wave) {
+  const Product& product = args.product;
+  // With experts, nothing may be read before the kernels ahead have ended, and then it is too late to gain from this.
+  if (product.ids.data) return;
+  // About this much arrives while one kernel ends and the next one starts. More would delay the first chunks.
+  constexpr int kRowBytes = 288;
+  const int split_bytes = product.inputs / kChunkElements / args.splits * layout_of(qtype).bytes;
+  if (is_one_wave) args.prefetch_bytes = std::min(kRowBytes, split_bytes);
+  const int first_blocks = std::min<int64_t>(ceil_div(strips_of(product), args.strips) * args.splits, gpu.sm_count);
+  args.x_prefetch_bytes = round_up(ceil_div(token_bytes(product), first_blocks), kL2LineBytes);
 }
 
 int hopper_shared_bytes(const HopperArgs& args, const QType& qtype) {
   return qtype.codebook_bytes + args.piece_stages * args.tile_tokens * HopperArgs::kPieceElements * sizeof(uint16_t) +
-         args.strips * args.stages * layout_of(qtype).strip_bytes() + HopperArgs::kBarrierBytes;
+         args.strips * kStages * layout_of(qtype).stage_bytes() + HopperArgs::kBarrierBytes;
 }
 
 int64_t blocks_of(const HopperArgs& args) {
@@ -89,12 +175,11 @@ void plan_wide_tile(const Device& gpu, HopperArgs& args, const QType& qtype, int
   args.prefetch_bytes = std::min(args.product.inputs / kChunkElements / args.splits, kStages) * args.chunk_bytes;
 }
 
-// The direct kernel reads all of x in every block, which the Hopper kernels' extra launches beat only on large
-// matrices.
+// The direct kernel's blocks read x more slowly than the Hopper kernels', which is made up for by their extra launches
+// unless the matrix has many rows.
 bool prefers_direct(const Device& gpu, const Product& product) {
-  constexpr int kLongRow = 8192;
-  const bool is_large = product.inputs >= kLongRow || strips_of(product) > kOneBlockStrips * gpu.sm_count;
-  return product.tokens <= (is_large ? HopperArgs::kSmallTile / 2 : HopperArgs::kSmallTile);
+  const bool is_tall = strips_of(product) > kOneBlockStrips * gpu.sm_count;
+  return product.tokens <= (is_tall ? HopperArgs::kSmallTile / 2 : HopperArgs::kSmallTile);
 }
 
 }  // namespace
@@ -105,29 +190,18 @@ int most_direct_tokens(const QType& qtype, int element_bytes) {
   return tiles * DirectArgs::max_tile_tokens(element_bytes);
 }
 
-DirectArgs plan_direct(const Device& gpu, const Product& product, const QType& qtype, int max_warps) {
-  DirectArgs args{.product = product, .stages = kStages};
+DirectArgs plan_direct(const Device& gpu, const Product& product, const QType& qtype, int max_warps, bool can_split) {
+  DirectArgs args{.product = product};
   plan_tiles(args);
-  const int chunks = chunks_of(product);
   const int64_t strips_per_sm = ceil_div(strips_of(product) * args.tiles, gpu.sm_count);
-  if (strips_per_sm <= kOneBlockStrips) {
-    // Beyond what keeps the SM busy, a team is worth its start only if it gets several chunks.
-    constexpr int kChunksPerTeam = 4;
-    args.strips = strips_per_sm;
-    args.teams = std::max(ceil_div(kBusyWarps, args.strips), chunks / kChunksPerTeam);
-    // About this much arrives while one kernel ends and the next one starts. More would delay the first chunks.
-    if (!product.ids.data) args.prefetch_bytes = qtype.bytes_of(std::min(kStages * kChunkElements, product.inputs));
-  } else {
-    // Small blocks wait less for each other, but the more tokens there are, the more strips should share them.
-    args.strips = args.tile_tokens <= 4 ? 2 : args.tile_tokens <= 16 ? 4 : 8;
-    args.teams = args.tile_tokens <= 8 ? 2 : 1;
-  }
-  args.strips = std::min<int64_t>(args.strips, strips_of(product));
-  args.teams = std::max(std::min({args.teams, DirectArgs::kMaxTeams, max_warps / args.strips, chunks}), 1);
-  while (direct_shared_bytes(args, qtype) > gpu.shared_memory_per_block && args.teams * args.strips > 1) {
-    --(args.teams > 1 ? args.teams : args.strips);
-  }
-  args.shared_bytes = direct_shared_bytes(args, qtype);
+  // Tiles make whole blocks each, which fill one wave badly if they are large.
+  const int most_strips = args.tiles == 1 ? kOneBlockStrips : kOneBlockStrips / 2;
+  const bool is_one_wave = strips_per_sm <= most_strips && plan_one_wave(gpu, args, qtype, max_warps, can_split);
+  if (!is_one_wave) plan_many_waves(args, strips_per_sm);
+  args.teams =
+      std::max(std::min({args.teams, DirectArgs::kMaxTeams, max_warps / args.strips, chunks_of_split(args)}), 1);
+  plan_shared_memory(gpu, args, qtype, max_warps);
+  plan_prefetches(gpu, args, qtype, is_one_wave);
   return args;
 }
 
@@ -137,7 +211,7 @@ std::optional<HopperArgs> plan_hopper(const Device& gpu, const Product& product,
       !suits_hopper(size_of(product.dtype), product.outputs) || prefers_direct(gpu, product)) {
     return std::nullopt;
   }
-  HopperArgs args{.product = product, .strips = kWarpgroupStrips, .stages = kStages, .piece_stages = 2};
+  HopperArgs args{.product = product, .strips = kWarpgroupStrips, .piece_stages = 2};
   args.tile_tokens = product.tokens <= HopperArgs::kSmallTile    ? HopperArgs::kSmallTile
                      : product.tokens <= HopperArgs::kMediumTile ? HopperArgs::kMediumTile
                                                                  : HopperArgs::kWideTile;

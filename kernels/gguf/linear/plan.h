@@ -15,8 +15,9 @@ namespace kernel_grid::gguf {
 inline constexpr int kMostHopperTokens = 640;
 int most_direct_tokens(const QType& qtype, int element_bytes);
 
-// With experts and a tile of more than one token, the caller must fill `tile_members`.
-DirectArgs plan_direct(const Device& gpu, const Product& product, const QType& qtype, int max_warps);
+// With experts and a tile of more than one token, the caller must fill `tile_members`. `can_split` allows clusters of
+// two.
+DirectArgs plan_direct(const Device& gpu, const Product& product, const QType& qtype, int max_warps, bool can_split);
 
 inline bool suits_hopper(int element_bytes, int64_t outputs) { return element_bytes == 2 && outputs % 2 == 0; }
 

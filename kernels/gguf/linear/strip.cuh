@@ -11,8 +11,6 @@
 
 namespace kernel_grid::gguf {
 
-inline constexpr int kRunsPerChunk = 4;
-inline constexpr int kRunElements = kChunkElements / kRunsPerChunk;
 inline constexpr int kRunOctets = kRunElements / kOctetElements;
 
 __device__ __forceinline__ int lane_group() { return threadIdx.x % warp::kLanes / kRunsPerChunk; }
@@ -83,7 +81,7 @@ template <Format F>
 struct Run {
   int chunk;  // where the row's chunk starts in shared memory
 
-  __device__ __forceinline__ Octet octet(int index) const
+  __device__ __forceinline__ auto octet(int index) const
     requires OctetFormat<F>
   {
     constexpr int kBlockOctets = F::block_elements / kOctetElements;
@@ -94,8 +92,9 @@ struct Run {
 
   __device__ __forceinline__ Packet<float, kOctetElements> floats(int index) const {
     if constexpr (F::is_plain) {
-      const auto* run = &shared_at<typename F::Element>(chunk) + lane_run() * kRunElements;
-      return load_floats<kOctetElements>(run + index * kOctetElements);
+      // The offset is added to the number. Added to a pointer, it can make nvcc 13.0 infer address spaces without end.
+      const int offset = (lane_run() * kRunElements + index * kOctetElements) * F::block_bytes;
+      return load_floats<kOctetElements>(&shared_at<typename F::Element>(chunk + offset));
     } else {
       return to_floats<F, kOctetElements>(octet(index));
     }
@@ -106,15 +105,19 @@ struct Run {
 template <Format F>
 class Strip {
   static constexpr ChunkLayout kLayout{F::block_elements, F::block_bytes};
-  static constexpr int kChunkBytes = kLayout.bytes, kAlignment = kLayout.alignment, kPackets = kLayout.packets;
+
+ public:
+  static constexpr int kChunkBytes = kLayout.bytes;
+  static constexpr int kBytes = kLayout.stage_bytes();
+
+ private:
+  static constexpr int kAlignment = kLayout.alignment, kPackets = kLayout.packets;
   static constexpr int kPitch = kLayout.pitch, kPitchPackets = kPitch / kPacketBytes;
   static constexpr int kCopies = ceil_div(kStripRows * kPitchPackets, warp::kLanes);  // by each lane, for a chunk
   // Whether all chunks of a row start at the same place in a packet.
   static constexpr bool kSamePhase = kChunkBytes % kPacketBytes == 0;
 
  public:
-  static constexpr int kBytes = kStripRows * kPitch;
-
   // Rows past the end of the matrix repeat its last one. The whole warp calls it.
   __device__ __forceinline__ Strip(const Product& product, const uint8_t* matrix, int first_row)
       : stride_(product.data_stride), row_bytes_(product.inputs / F::block_elements * F::block_bytes) {
@@ -153,7 +156,8 @@ class Strip {
     for (unsigned place = lane; place < kStripRows * kPackets; place += warp::kLanes) {
       const unsigned slot = place / kPackets, within = place % kPackets * kPacketBytes;
       const uint32_t row = row_offset(slot), offset = ((row + start) & ~phase_mask_) + within;
-      copy_ragged_packet(target + slot * kPitch + within, base_ + offset, row + row_bytes_ - offset);
+      const int size = row + row_bytes_ - offset, later_bytes = row_of(slot) < last_row_ ? stride_ : 0;
+      copy_ragged_packet(target + slot * kPitch + within, base_ + offset, size, size + later_bytes);
     }
   }
 
@@ -171,9 +175,14 @@ class Strip {
     return offset / kPacketBytes * kPacketBytes;
   }
 
-  // From base_. The even rows fill the first eight slots of shared memory, and the odd rows the others.
+  // The even rows fill the first eight slots of shared memory, and the odd rows the others.
+  __device__ __forceinline__ static unsigned row_of(unsigned slot) {
+    return slot % (kStripRows / 2) * 2 + slot / (kStripRows / 2);
+  }
+
+  // From base_.
   __device__ __forceinline__ uint32_t row_offset(unsigned slot) const {
-    return phase_ + min(slot % (kStripRows / 2) * 2 + slot / (kStripRows / 2), last_row_) * stride_;
+    return phase_ + min(row_of(slot), last_row_) * stride_;
   }
 
   // The source, in the first chunk, of the packet at that place in a stage. A row's chunk takes `packets`.

@@ -25,33 +25,12 @@ class Sums {
   // `x` is where the tile's chunk lies.
   template <Format F>
   __device__ __forceinline__ void add(const Run<F> (&runs)[2], int x) {
-    constexpr int kBatch = OctetBatch<F, Element>::kOctets;
-#pragma unroll
-    for (int first = 0; first < kRunOctets; first += kBatch) {
-      // The batch is decoded once, and multiplied by every group of tokens.
-      const OctetBatch<F, Element> batch(runs, first);
-      Fragments weights[kBatch];
-#pragma unroll
-      for (int i = 0; i < kBatch; ++i) weights[i] = batch.fragments(i);
-#pragma unroll
-      for (int group = 0; group < kGroups; ++group) {
-        if (group > 0 && group * kMmaTokens >= tokens_) break;
-        const uint4* octets = &shared_at<uint4>(x + places_[group]) + first;
-        // The first group's products are spread among the decoding. The others would only wait for each other, so
-        // they form two chains.
-        float others[4] = {};
-#pragma unroll
-        for (int i = 0; i < kBatch; ++i) {
-          const uint4 octet = octets[i];
-          multiply(sums_[group], weights[i].words[0], octet.x, octet.y);
-          multiply(group > 0 ? others : sums_[group], weights[i].words[1], octet.z, octet.w);
-        }
-#pragma unroll
-        for (int i = 0; i < 4; ++i) {
-          if (group > 0) sums_[group][i] += others[i];
-        }
-      }
+    // Without branches, two groups take 5% less time. That is worth its code only where it has been measured, and not
+    // for floats, which wait for memory alone.
+    if constexpr (kIsSm90 && !F::is_plain) {
+      if (tokens_ > kMmaTokens && tokens_ <= 2 * kMmaTokens) return add_groups<2, 2>(runs, x);
     }
+    add_groups<1, kGroups>(runs, x);
   }
 
   // Calls store(token, sums of rows 2g and 2g + 1) once for each token and g, in one of the lanes of group g.
@@ -66,6 +45,46 @@ class Sums {
   }
 
  private:
+  // For a tile of between Least and Most groups of tokens.
+  template <int Least, int Most, Format F>
+  __device__ __forceinline__ void add_groups(const Run<F> (&runs)[2], int x) {
+    constexpr int kBatch = OctetBatch<F, Element>::kOctets;
+#pragma unroll
+    for (int first = 0; first < kRunOctets; first += kBatch) {
+      // The batch is decoded once, and multiplied by every group of tokens.
+      const OctetBatch<F, Element> batch(runs, first);
+      Fragments weights[kBatch];
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        weights[i] = batch.fragments(i);
+#pragma unroll
+        for (int group = 0; group < Least; ++group) {
+          multiply_octet(sums_[group], sums_[group], weights[i], x + places_[group], first + i);
+        }
+      }
+      // The products above are spread among the decoding. These would only wait for each other, so they form two
+      // chains.
+#pragma unroll
+      for (int group = Least; group < Most; ++group) {
+        if (group * kMmaTokens >= tokens_) break;
+        float others[4] = {};
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i)
+          multiply_octet(sums_[group], others, weights[i], x + places_[group], first + i);
+#pragma unroll
+        for (int i = 0; i < 4; ++i) sums_[group][i] += others[i];
+      }
+    }
+  }
+
+  // Adds one half of an octet's products to `sums`, and the other to `others`. `run` is where the lane's x lies.
+  __device__ __forceinline__ static void multiply_octet(float (&sums)[4], float (&others)[4], const Fragments& weights,
+                                                        int run, int index) {
+    const uint4 octet = (&shared_at<uint4>(run))[index];
+    multiply(sums, weights.words[0], octet.x, octet.y);
+    multiply(others, weights.words[1], octet.z, octet.w);
+  }
+
   __device__ __forceinline__ static void multiply(float (&d)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
 #define KERNEL_GRID_GGUF_MMA(type)                                 \
   asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type       \

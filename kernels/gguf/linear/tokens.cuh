@@ -39,23 +39,31 @@ class TokenTile {
   // The whole warp calls it.
   __device__ __forceinline__ int token(int index) const { return __shfl_sync(warp::kAllLanes, token_, index); }
 
-  // Starts copying a chunk. The tokens are divided among the `members` warps that call it, four at a time.
-  __device__ __forceinline__ void copy(int chunk, int target, int member, int members) const {
+  // Starts copying the chunks from `begin` to `end`, to places that are `chunk_pitch` bytes apart. All `warps` of the
+  // block call it, and each takes four tokens of one chunk at a time.
+  __device__ __forceinline__ void copy(int begin, int end, int target, int chunk_pitch, int warps) const {
     constexpr int kRunBytes = kRunElements * sizeof(Element), kChunkBytes = kRunsPerChunk * kRunBytes;
     constexpr int kTokenLanes = 8, kWarpTokens = warp::kLanes / kTokenLanes, kStep = kTokenLanes * kPacketBytes;
-    const int within = warp::lane() % kTokenLanes * kPacketBytes, start = chunk * kChunkBytes + within;
     const auto padded = [](unsigned byte) { return byte / kRunBytes * Layout::kRunPitch + byte % kRunBytes; };
+    const int within = warp::lane() % kTokenLanes * kPacketBytes;
+    // The low bits of a part's number say which tokens it has, and the others which chunk.
+    const int token_bits = warp::kLanes - __clz((count_ - 1) / unsigned{kWarpTokens});
 #pragma unroll 1
-    for (int first = member * kWarpTokens; first < count_; first += members * kWarpTokens) {
-      const int index = first + warp::lane() / kTokenLanes, place = target + index * Layout::kPitch + within;
+    for (int part = warp::index(); part < (end - begin) << token_bits; part += warps) {
+      const int nth = part >> token_bits,
+                index = (part - (nth << token_bits)) * kWarpTokens + warp::lane() / kTokenLanes;
+      const int start = (begin + nth) * kChunkBytes + within;
+      const int place = target + nth * chunk_pitch + index * Layout::kPitch + within;
       const auto* source = reinterpret_cast<const uint8_t*>(__shfl_sync(warp::kAllLanes, x_, index)) + start;
-      if (chunk < whole_chunks_) {
+      if (begin + nth < whole_chunks_) {
 #pragma unroll
         for (int i = 0; i < kChunkBytes; i += kStep) copy_packet(place + padded(i), source + i, index < count_);
       } else if (index < count_) {
 #pragma unroll 1
-        for (int i = 0; i < kChunkBytes; i += kStep)
-          copy_ragged_packet(place + padded(i), source + i, bytes_ - start - i);
+        for (int i = 0; i < kChunkBytes; i += kStep) {
+          const int rest = bytes_ - start - i;
+          copy_ragged_packet(place + padded(i), source + i, rest, rest);
+        }
       }
     }
   }

@@ -34,6 +34,21 @@ struct Octet {
   float offset;
 };
 
+// Some formats reach their codes by way of a form that suits the GPU's products better. They return both, and the
+// compiler drops the work for the one that is not used.
+
+// Element l is also scale * magnitude l, negated if the top bit of byte l of `signs` is set. Its other bits are zero.
+struct SignedOctet : Octet {
+  Codes magnitudes;
+  Codes signs;
+};
+
+// On the GPU, codes 2i and 2i + 1 are also bytes `first_byte` and `first_byte` + 2 of words[i].
+struct SpreadOctet : Octet {
+  uint32_t words[kOctetElements / 2];
+  int first_byte;
+};
+
 // Reads a block where it lies. On the GPU its address must be a multiple of Alignment, and so must the offset of every
 // field that is at least that wide. The CPU reads from any address.
 template <int Alignment>
@@ -100,7 +115,8 @@ struct NoCodebook {
 };
 
 // The base of a format, which adds `static Octet decode(auto b, auto g)` for elements 8g to 8g + 7 of the Block b.
-// g is an int, or something that acts like one and is best divided only by powers of two.
+// It may return one of Octet's subclasses. g is an int, or something that acts like one and is best divided only by
+// powers of two.
 template <int Id, int Elements, int Size, int ZeroCode, class Book = NoCodebook>
 struct BlockFormat {
   using Codebook = Book;

@@ -103,20 +103,25 @@ struct Levels {
   }
 
   // The levels, around ZeroCode, of the low (`nibble` 0) or high (1) nibbles of eight bytes.
-  KERNEL_GRID_HOST_DEVICE static Codes look_up(uint64_t bytes, int nibble) {
+  KERNEL_GRID_HOST_DEVICE static SpreadOctet look_up(uint64_t bytes, int nibble, float scale) {
 #ifdef __CUDA_ARCH__
-    return join(look_up_four(bytes, nibble), look_up_four(bytes >> 32, nibble));
+    // All nibbles are looked up, so that a thread which needs both the low and the high ones shares the work.
+    const uint32_t low = bytes, high = bytes >> 32, low_flipped = low ^ 0x88888888, high_flipped = high ^ 0x88888888;
+    const uint32_t a = look_up_four(low, low_flipped), b = look_up_four(low >> 16, low_flipped >> 16);
+    const uint32_t c = look_up_four(high, high_flipped), d = look_up_four(high >> 16, high_flipped >> 16);
+    const uint32_t every_other = 0x6420 + 0x1111 * nibble;
+    return {{join(permute_bytes(a, b, every_other), permute_bytes(c, d, every_other)), scale}, {a, b, c, d}, nibble};
 #else
     static constexpr uint8_t table[] = {Values + ZeroCode...};
     const Codes codes = bits_of_each(bytes, 4 * nibble, 4);
     const auto level = [codes](int l) { return Codes{table[codes >> 8 * l & 0xff]} << 8 * l; };
-    return level(0) | level(1) | level(2) | level(3) | level(4) | level(5) | level(6) | level(7);
+    return {{level(0) | level(1) | level(2) | level(3) | level(4) | level(5) | level(6) | level(7), scale}, {}, 0};
 #endif
   }
 
   // Octet g of 32 codes in 16 bytes: first all the low nibbles, then the high ones.
-  KERNEL_GRID_HOST_DEVICE static Codes look_up(auto b, int offset, auto g) {
-    return look_up(b.u64(offset + 8 * (g % 2)), g / 2);
+  KERNEL_GRID_HOST_DEVICE static SpreadOctet look_up(auto b, int offset, auto g, float scale) {
+    return look_up(b.u64(offset + 8 * (g % 2)), g / 2, scale);
   }
 
 #ifdef __CUDACC__
@@ -134,16 +139,11 @@ struct Levels {
 
   // A byte permutation is four look-ups in a table of eight. Where bit 3 of a selector is set it gives the sign of the
   // byte instead, which here is zero. So each half of the table answers only for its own codes.
-  //
-  // All eight nibbles are looked up, so that a thread which needs both the low and the high ones shares the work.
-  __device__ static uint32_t look_up_four(uint32_t bytes, int nibble) {
-    const auto levels = [](uint32_t codes, uint32_t flipped) {
-      const uint32_t first = permute_bytes(in_register(word<0>), word<1>, codes);
-      const uint32_t second = permute_bytes(in_register(word<2>), word<3>, flipped);
-      return uint32_t(each(ZeroCode)) + (value(1) < 0 ? second - first : first - second);
-    };
-    const uint32_t flipped = bytes ^ 0x88888888;
-    return permute_bytes(levels(bytes, flipped), levels(bytes >> 16, flipped >> 16), 0x6420 + 0x1111 * nibble);
+  // `codes` has four nibbles, and `flipped` has the same with their top bits inverted.
+  __device__ static uint32_t look_up_four(uint32_t codes, uint32_t flipped) {
+    const uint32_t first = permute_bytes(in_register(word<0>), word<1>, codes);
+    const uint32_t second = permute_bytes(in_register(word<2>), word<3>, flipped);
+    return uint32_t(each(ZeroCode)) + (value(1) < 0 ? second - first : first - second);
   }
 #endif
 };

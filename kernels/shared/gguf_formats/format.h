@@ -14,7 +14,7 @@ concept FloatFormat = F::is_plain && sizeof(typename F::Element) == F::block_byt
 // Blocks of codes. BlockFormat supplies everything but `decode`.
 template <class F>
 concept OctetFormat = !F::is_plain && F::block_elements % kOctetElements == 0 && requires(typename F::Bytes b, int g) {
-  { F::decode(b, g) } -> std::same_as<Octet>;
+  { F::decode(b, g) } -> std::derived_from<Octet>;
   { F::zero_code } -> std::convertible_to<int>;
   { F::has_offset } -> std::convertible_to<bool>;
   { F::has_wide_scale } -> std::convertible_to<bool>;

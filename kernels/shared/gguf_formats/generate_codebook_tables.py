@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from gguf import quants
 
-# What is added to each value to make it a code; 64 is kMagnitudeZero in codebook.h. IQ1_M uses IQ1_S's codebook.
-_BIAS = {"IQ1_S": 1, "IQ2_XXS": 64, "IQ2_XS": 64, "IQ2_S": 64, "IQ3_XXS": 64, "IQ3_S": 64}
+# What is added to each value, so that none is negative. IQ1_M uses IQ1_S's codebook.
+_BIAS = {"IQ1_S": 1, "IQ2_XXS": 0, "IQ2_XS": 0, "IQ2_S": 0, "IQ3_XXS": 0, "IQ3_S": 0}
 
 _HEADER = """\
 // Generated from the gguf package (MIT licence) by generate_codebook_tables.py.
-// Byte l of an entry is its element l. IQ1_S's values -1, 0 and 1 are stored as 0, 1 and 2, and the others' plus 64.
+// Byte l of an entry is its element l. IQ1_S's values -1, 0 and 1 are stored as 0, 1 and 2.
 #pragma once
 
 #include <cstdint>

@@ -26,18 +26,27 @@ struct Q3_K : BlockFormat<11, 256, 110, 4> {
 
 namespace detail {
 
-// What Q4_K and Q5_K share. They start with f16 scale | f16 scale of minima | 12 bytes that hold a
-// 6-bit scale and minimum for each of 8 groups, and have 128 bytes of nibbles at `nibbles_offset`.
+// Q4_K and Q5_K start with f16 scale | f16 scale of minima | 12 bytes that hold a 6-bit scale and minimum for each of 8
+// groups. Here each of those is the low six bits of a byte, with groups 0-3 in the early words and 4-7 in the late
+// ones.
+struct GroupScales {
+  uint32_t early_scales, early_mins, late_scales, late_mins;
+
+  // A late group has the top two bits of an early group's byte, and a nibble of the last word.
+  KERNEL_GRID_HOST_DEVICE explicit GroupScales(auto b)
+      : early_scales(b.u32(4)),
+        early_mins(b.u32(8)),
+        late_scales((b.u32(12) & 0x0f0f0f0f) | (early_scales >> 2 & 0x30303030)),
+        late_mins((b.u32(12) >> 4 & 0x0f0f0f0f) | (early_mins >> 2 & 0x30303030)) {}
+};
+
+// What the two share. They have 128 bytes of nibbles at `nibbles_offset`.
 KERNEL_GRID_HOST_DEVICE Octet decode_with_minima(auto b, int nibbles_offset, auto g) {
   const auto group = g / 4;
-  // Groups 0-3 have the low six bits of a byte. Groups 4-7 have the top two of those bytes, and a nibble. Each word
-  // holds those of four groups.
-  const uint32_t scale_bytes = b.u32(4), min_bytes = b.u32(8), nibbles = b.u32(12);
-  const uint32_t late_scales = (nibbles & 0x0f0f0f0f) | (scale_bytes >> 2 & 0x30303030);
-  const uint32_t late_mins = (nibbles >> 4 & 0x0f0f0f0f) | (min_bytes >> 2 & 0x30303030);
+  const GroupScales words(b);
   const bool late = group / 4;
-  const int scale = bits(late ? late_scales : scale_bytes, 8 * (group % 4), 6);
-  const int min = bits(late ? late_mins : min_bytes, 8 * (group % 4), 6);
+  const int scale = bits(late ? words.late_scales : words.early_scales, 8 * (group % 4), 6);
+  const int min = bits(late ? words.late_mins : words.early_mins, 8 * (group % 4), 6);
   const Codes packed = b.u64(nibbles_offset + 32 * (group / 2) + 8 * (g % 4));
   return {bits_of_each(packed, 4 * (group % 2), 4), b.f16(0) * scale, -(b.f16(2) * min)};
 }

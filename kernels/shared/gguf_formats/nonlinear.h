@@ -12,22 +12,24 @@ using Fp4Levels = Levels<16, 0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8,
 
 // f16 scale | 16 bytes of codes
 struct IQ4_NL : BlockFormat<20, 32, 18, Iq4Levels::zero_code> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) { return {Iq4Levels::look_up(b, 2, g), b.f16(0)}; }
+  KERNEL_GRID_HOST_DEVICE static SpreadOctet decode(auto b, auto g) { return Iq4Levels::look_up(b, 2, g, b.f16(0)); }
 };
 
 // f16 scale | top 2 bits of 8 group scales | their low 4 bits | 16 bytes of codes a group
 struct IQ4_XS : BlockFormat<23, 256, 136, Iq4Levels::zero_code> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
+  KERNEL_GRID_HOST_DEVICE static SpreadOctet decode(auto b, auto g) {
     const auto group = g / 4;
     const int scale = b.nibble(4, group) + 16 * bits(b.u16(2), 2 * group, 2);
-    return {Iq4Levels::look_up(b, 8 + 16 * group, g % 4), b.f16(0) * (scale - 32)};
+    return Iq4Levels::look_up(b, 8 + 16 * group, g % 4, b.f16(0) * (scale - 32));
   }
 };
 
 // E8M0 scale | 16 bytes of codes
 struct MXFP4 : BlockFormat<39, 32, 17, Fp4Levels::zero_code> {
   static constexpr bool has_wide_scale = true;
-  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) { return {Fp4Levels::look_up(b, 1, g), scale(b.u8(0))}; }
+  KERNEL_GRID_HOST_DEVICE static SpreadOctet decode(auto b, auto g) {
+    return Fp4Levels::look_up(b, 1, g, scale(b.u8(0)));
+  }
 
   // 2^(exponent - 128). The lowest two are subnormal.
   KERNEL_GRID_HOST_DEVICE static float scale(uint32_t exponent) {
@@ -37,8 +39,8 @@ struct MXFP4 : BlockFormat<39, 32, 17, Fp4Levels::zero_code> {
 
 // 4 unsigned E4M3 scales | 8 bytes of codes for each
 struct NVFP4 : BlockFormat<40, 64, 36, Fp4Levels::zero_code> {
-  KERNEL_GRID_HOST_DEVICE static Octet decode(auto b, auto g) {
-    return {Fp4Levels::look_up(b.u64(4 + 8 * (g / 2)), g % 2), scale(b.u8(g / 2))};
+  KERNEL_GRID_HOST_DEVICE static SpreadOctet decode(auto b, auto g) {
+    return Fp4Levels::look_up(b.u64(4 + 8 * (g / 2)), g % 2, scale(b.u8(g / 2)));
   }
 
  private:

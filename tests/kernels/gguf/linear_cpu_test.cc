@@ -1,4 +1,4 @@
-// The Python suite runs only this machine's best loops. This forces the portable ones too.
+// The Python suite runs only this machine's best loops. This forces the others too, down to the portable ones.
 #include <cmath>
 #include <random>
 #include <vector>
@@ -42,7 +42,7 @@ double relative_error(const std::vector<float>& out, const std::vector<float>& x
   return std::sqrt(errors / squares);
 }
 
-TEST(every_format_is_accurate_with_either_instruction_set_and_any_number_of_threads) {
+TEST(every_format_is_accurate_with_every_instruction_set_and_any_number_of_threads) {
   for (const QType& qtype : all_qtypes()) {
     const int inputs = kPieceElements + 3 * qtype.block_elements;
     const Matrix matrix(qtype, kOutputs * inputs);
@@ -62,7 +62,9 @@ TEST(every_format_is_accurate_with_either_instruction_set_and_any_number_of_thre
         multiply_on_cpu(product, qtype, nullptr, threads, instructions);
         return out;
       };
-      for (const InstructionSet instructions : {InstructionSet::kPortable, best_instruction_set()}) {
+      for (const InstructionSet instructions :
+           {InstructionSet::kPortable, InstructionSet::kAvx2, InstructionSet::kAvx512}) {
+        if (instructions > best_instruction_set()) continue;
         const std::vector<float> out = multiply(1, instructions);
         CHECK(relative_error(out, x, matrix, inputs) < 1e-5);
         CHECK(out == multiply(3, instructions));

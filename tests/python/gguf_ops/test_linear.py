@@ -53,6 +53,16 @@ def test_long_rows_and_many_rows(qtype):
             check(randn(tokens, weight.shape[1], dtype=torch.bfloat16, device="cuda"), data, qtype, weight)
 
 
+@requires_gpu
+@for_types([Type.Q4_K, Type.Q8_0, Type.IQ2_XS, Type.F16, Type.F32])
+def test_rows_that_take_many_panels_of_x(qtype):
+    # An odd number of outputs keeps every call with the direct kernel. With wide types, a panel is a single round.
+    for outputs, chunks in ((201, 141), (4201, 37), (14001, 19), (36001, 9)):
+        data, weight = random_matrix(qtype, outputs, ragged_width(qtype, chunks), device="cuda")
+        for tokens, dtype in ((1, torch.bfloat16), (8, torch.float32), (16, torch.bfloat16), (29, torch.float16)):
+            check(randn(tokens, weight.shape[1], dtype=dtype, device="cuda"), data, qtype, weight)
+
+
 @on_both_devices
 @for_all_types
 def test_weights_at_any_alignment(device, qtype):

@@ -53,6 +53,14 @@ def test_a_row_for_each_choice_and_any_strides(device, dtype, tokens):
 
 
 @on_both_devices
+def test_long_rows_of_grouped_tokens(device):
+    # On an H100, clusters split the columns of each tile, and some tiles have no tokens or no expert.
+    data, weights = random_matrix(Type.Q4_K, 3, 40, 4352, device=device)
+    x = randn(20, 4352, dtype=torch.bfloat16, device=device)
+    check(x, data, Type.Q4_K, weights, random_ids(20, 2, 3, device))
+
+
+@on_both_devices
 @pytest.mark.parametrize("tokens", [2, 300])
 def test_one_expert_gets_every_token_or_none_does(device, tokens):
     data, weights = random_matrix(Type.IQ2_XS, 5, 80, 256, device=device)

@@ -27,3 +27,18 @@ def test_the_example():
     errors = {line.split()[1]: float(line.split()[-1]) for line in lines[:-1]}
     assert errors["F32"] == 0 < errors["Q8_0"] < 0.01 < errors["Q4_0"] < errors["MXFP4"] < 0.2
     assert lines[-1].startswith("embedded 3 tokens: (3, 256)")
+
+
+def test_products_on_several_threads_survive_a_fork():
+    # The parent's product runs on torch's OpenMP threads, which the child does not have.
+    script = """
+        import os, signal, torch, gguf_ops
+        torch.set_num_threads(3)
+        data, x = gguf_ops.quantize(torch.randn(512, 512), 8), torch.randn(512)
+        expected = gguf_ops.linear(x, data, 8).tolist()
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(gguf_ops.linear(x, data, 8).tolist() != expected)
+        print(os.wait()[1])
+    """
+    assert check_script(script).split() == ["0"]

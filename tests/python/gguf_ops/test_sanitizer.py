@@ -14,13 +14,24 @@ for_some_types = for_types([Type.Q4_K, Type.Q6_K, Type.MXFP4, Type.IQ2_XXS, Type
 
 @for_some_types
 def test_linear(qtype):
-    for outputs, chunks, cases in ((38, 9, (1, 13, 40, 130)), (38, 33, (9,)), (4400, 1, (3, 70))):
+    # On an H100 the long rows are split in a cluster, and their panels of x take turns.
+    for outputs, chunks, cases in ((38, 9, (1, 13, 40, 130)), (18, 57, (16,)), (2200, 1, (3, 70))):
         width = 256 * chunks + SIZES[qtype][0] % 256
         data, weight = random_matrix(qtype, outputs, width, device="cuda")
         assert torch.equal(dequantize(data, qtype, torch.float32), weight)
         for tokens in cases:
             x = randn(tokens, width, dtype=torch.float32 if tokens == 1 else torch.bfloat16, device="cuda")
             assert_accurate(linear(x, data, qtype), x, weight)
+
+
+@for_types([Type.Q8_0, Type.F16])
+def test_linear_on_tensors_that_end_inside_a_packet(qtype):
+    width = 96 + SIZES[qtype][0] % 32
+    for outputs in (4, 17):
+        data, weight = random_matrix(qtype, outputs, width, device="cuda")
+        x = randn(1, width, dtype=torch.float16, device="cuda")
+        assert data.nbytes % 16 != 0
+        assert_accurate(linear(x, data, qtype), x, weight)
 
 
 @for_some_types

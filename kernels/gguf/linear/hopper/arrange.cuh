@@ -8,8 +8,15 @@
 #include "kernels/runtime/device/dependent_launch.cuh"
 #include "kernels/runtime/device/launch.cuh"
 #include "kernels/runtime/device/warp.cuh"
+#include "kernels/shared/sm90/swizzle.h"
 
 namespace kernel_grid::gguf::hopper {
+
+// Asks for the whole packets among `size` bytes to be brought into L2, with one instruction.
+__device__ __forceinline__ void prefetch(const uint8_t* source, int size) {
+  const int skipped = -phase_of(source) & (kPacketBytes - 1), whole = (size - skipped) & -kPacketBytes;
+  if (whole > 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(source + skipped), "r"(whole));
+}
 
 // The product may not start before the kernels ahead of this one have ended, but its first weights can be on their way.
 __device__ __forceinline__ void prefetch_weights(const HopperArgs& args, int thread, int threads) {
@@ -24,25 +31,31 @@ __device__ __forceinline__ void prefetch_weights(const HopperArgs& args, int thr
 // A warp takes one chunk of one token. The grid is [chunk, tokens].
 template <class Config>
 __global__ void __launch_bounds__(Config::threads) gguf_linear_arrange_kernel(const HopperArgs args) {
-  constexpr int kRuns = 4, kRunElements = kChunkElements / kRuns;
-  constexpr int kRowPackets = 8, kChunkSlabs = kChunkElements / HopperArgs::kSlabElements;
+  constexpr int kChunkSlabs = kChunkElements / HopperArgs::kSlabElements;
   const Product& product = args.product;
   const int chunk = blockIdx.x, token = blockIdx.y * (Config::threads / warp::kLanes) + threadIdx.x / warp::kLanes;
   const int tile = token / args.tile_tokens, row = token % args.tile_tokens, pair = warp::lane();
   const int block = blockIdx.y * gridDim.x + blockIdx.x;
   prefetch_weights(args, threadIdx.x * gridDim.x * gridDim.y + block, Config::threads * gridDim.x * gridDim.y);
+  const uint16_t* const chunk_of_x =
+      static_cast<const uint16_t*>(product.x) + token * product.x_stride + chunk * kChunkElements;
+  if (token < product.tokens) {
+    const int elements = min(kChunkElements, product.inputs - chunk * kChunkElements);
+    prefetch_lines(reinterpret_cast<const uint8_t*>(chunk_of_x), elements * sizeof(uint16_t), pair, warp::kLanes);
+  }
   wait_and_admit_next_kernel();
 
-  uint32_t words[kRuns];
+  uint32_t words[kRunsPerChunk];
 #pragma unroll
-  for (int run = 0; run < kRuns; ++run) {
-    const int column = chunk * kChunkElements + run * kRunElements + 2 * pair;
-    const uint16_t* x = static_cast<const uint16_t*>(product.x) + token * product.x_stride + column;
-    words[run] = token < product.tokens && column < product.inputs ? x[0] | uint32_t{x[1]} << 16 : 0;
+  for (int run = 0; run < kRunsPerChunk; ++run) {
+    const int within = run * kRunElements + 2 * pair;
+    const bool exists = token < product.tokens && chunk * kChunkElements + within < product.inputs;
+    words[run] = exists ? chunk_of_x[within] | uint32_t{chunk_of_x[within + 1]} << 16 : 0;
   }
-  const int64_t slab = (int64_t{tile} * gridDim.x + chunk) * kChunkSlabs + pair / kRowPackets;
-  static_cast<uint4*>(args.pieces)[(slab * args.tile_tokens + row) * kRowPackets + (pair ^ row) % kRowPackets] = {
-      words[0], words[1], words[2], words[3]};
+  const int64_t slab = (int64_t{tile} * gridDim.x + chunk) * kChunkSlabs + pair / sm90::kRowVectors;
+  uint8_t* const rows = static_cast<uint8_t*>(args.pieces) + slab * args.tile_tokens * sm90::kRowBytes;
+  *reinterpret_cast<uint4*>(rows + sm90::swizzled(row, pair % sm90::kRowVectors)) = {words[0], words[1], words[2],
+                                                                                     words[3]};
 }
 
 template <class Config>

@@ -13,26 +13,11 @@
 namespace kernel_grid::gguf::hopper {
 
 inline constexpr int kChunkPieces = kChunkElements / HopperArgs::kPieceElements;
-inline constexpr int kSlabOctets = kRunOctets * HopperArgs::kSlabElements / kChunkElements;  // of each run
 
 // A warp's sums for a tile.
 template <class Element, int MaxTokens>
 struct TileSums {
   float sums[MaxTokens / 2] = {};
-
-  // Starts adding the product of some octets of each run, and the slabs of x from `slab` on.
-  template <int Tokens, int Octets>
-  __device__ __forceinline__ void start(const Fragments (&weights)[Octets], int slab) {
-    constexpr int kSlabSteps = 2 * kSlabOctets, kStepBytes = kSlabRowBytes / kSlabSteps;
-    const uint64_t tokens = describe_tokens(slab);
-    open_batch();
-#pragma unroll
-    for (int step = 0; step < 2 * Octets; ++step) {
-      const int bytes = step / kSlabSteps * Tokens * kSlabRowBytes + step % kSlabSteps * kStepBytes;
-      multiply<Element, Tokens>(sums, weights[step / 2].words[step % 2], tokens + bytes / kDescriptorUnit);
-    }
-    close_batch();
-  }
 
   // Calls store(t, sum of row 2g, sum of row 2g + 1) for each of this lane's tokens 2q + t that is below `tokens`.
   template <class Store>
@@ -77,7 +62,7 @@ __global__ void __launch_bounds__((Tokens == HopperArgs::kWideTile ? Config::max
   constexpr int kBatch = OctetBatch<F, Element>::kOctets;
   constexpr bool kIsWide = Tokens == HopperArgs::kWideTile;
   static_assert(kBatch * kChunkPieces == kRunOctets, "a batch of weights meets one piece of x");
-  static_assert(kCodebookBytes<F> % HopperArgs::kSwizzleBytes == 0, "the pieces follow the codebook");
+  static_assert(kCodebookBytes<F> % sm90::kBoxAlignment == 0, "the pieces follow the codebook");
   const Product& product = args.product;
   const int tile = blockIdx.x % args.tiles, chunks = ceil_div(product.inputs, kChunkElements);
   const int strip_row = (blockIdx.x / args.tiles * args.strips + warp::index()) * kStripRows;
@@ -85,7 +70,7 @@ __global__ void __launch_bounds__((Tokens == HopperArgs::kWideTile ? Config::max
 
   const int tile_tokens = kIsWide ? Tokens : args.tile_tokens;
   const int piece_bytes = tile_tokens * HopperArgs::kPieceElements * sizeof(uint16_t),
-            ring_bytes = args.stages * Strip<F>::kBytes;
+            ring_bytes = kStages * Strip<F>::kBytes;
   const int piece_ring = warp::broadcast(shared_memory_start() + kCodebookBytes<F>, 0);
   const int all_weights = piece_ring + args.piece_stages * piece_bytes;
   const int weight_ring = all_weights + warp::index() * ring_bytes;
@@ -98,13 +83,13 @@ __global__ void __launch_bounds__((Tokens == HopperArgs::kWideTile ? Config::max
   const Strip<F> strip(product, product.data, strip_row);
   // The weights need not wait for the kernel that arranges x: it lets this one start only when all before it has ended.
 #pragma unroll 1
-  for (int stage = 0; stage < args.stages; ++stage) {
+  for (int stage = 0; stage < kStages; ++stage) {
     if (begin + stage < end) strip.copy(begin + stage, weight_ring + stage * Strip<F>::kBytes);
     commit_copies();
   }
   wait_and_admit_next_kernel();
   if (threadIdx.x == 0) pieces.start();
-  if (kCodebookBytes<F> > 0) wait_for_oldest_of(args.stages);
+  if (kCodebookBytes<F> > 0) wait_for_copies<kStages - 1>();
   __syncthreads();
 
   TileSums<Element, Tokens> sums;
@@ -113,13 +98,12 @@ __global__ void __launch_bounds__((Tokens == HopperArgs::kWideTile ? Config::max
 #pragma unroll 1
   do {
     const int weights = weight_ring + stage * Strip<F>::kBytes;
-    wait_for_oldest_of(args.stages);
-    __syncwarp();
+    wait_for_copies<kStages - 1>();
     const Run<F> runs[] = {strip.run(chunk, weights, 0), strip.run(chunk, weights, 1)};
 #pragma unroll
     for (int first = 0; first < kRunOctets; first += kBatch) {
       const OctetBatch<F, Element> batch(runs, first);
-      wait_for_batches();
+      wait_for_products();
       if (first > 0 || chunk > begin) pieces.release();
       Fragments weights[kBatch];
 #pragma unroll
@@ -127,19 +111,19 @@ __global__ void __launch_bounds__((Tokens == HopperArgs::kWideTile ? Config::max
         weights[i] = batch.fragments(i);
         pin(weights[i]);
       }
-      const int piece = pieces.acquire();
+      const sm90::Operand<> piece = pieces.acquire();
       if (!kIsWide && tile_tokens == HopperArgs::kSmallTile) {
-        sums.template start<HopperArgs::kSmallTile>(weights, piece);
+        start_products<Element, HopperArgs::kSmallTile>(sums.sums, weights, piece);
       } else {
-        sums.template start<Tokens>(weights, piece);
+        start_products<Element, Tokens>(sums.sums, weights, piece);
       }
     }
     __syncwarp();
-    if (chunk + args.stages < end) strip.copy(chunk + args.stages, weights);
+    if (chunk + kStages < end) strip.copy(chunk + kStages, weights);
     commit_copies();
-    stage = stage + 1 == args.stages ? 0 : stage + 1;
+    stage = stage + 1 == kStages ? 0 : stage + 1;
   } while (++chunk < end);
-  wait_for_batches();
+  wait_for_products();
   pin(sums.sums);
   write_sums(args, sums, kSumUnit<F, Element>, tile, strip_row + 2 * lane_group());
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/gguf/linear/hopper/mma.cuh"
+#include "kernels/shared/sm90/copy.cuh"
 
 namespace kernel_grid::gguf::hopper {
 
@@ -17,23 +18,19 @@ class PieceRing {
   __device__ __forceinline__ void start() const {
 #pragma unroll 1
     for (int stage = 0; stage < min(args_.piece_stages, count_); ++stage) {
-      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier(stage)) : "memory");
-      asm volatile("st.shared.u32 [%0], 0;" ::"r"(counter(stage)) : "memory");
-      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+      control(stage).filled.initialize(1);
+      control(stage).finished = 0;
+      sm90::fence_before_store();  // lets the copy see the new barrier
       copy(stage, stage);
     }
   }
 
-  // Waits for the next piece, and returns where it lies.
-  __device__ __forceinline__ int acquire() {
-    asm volatile(
-        "{ .reg .pred done;\n"
-        "  again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;\n"
-        "  @!done bra again; }" ::"r"(barrier(stage_)),
-        "r"(parity_));
-    const int place = stages_ + stage_ * piece_bytes_;
+  // Waits for the next piece.
+  __device__ __forceinline__ sm90::Operand<> acquire() {
+    control(stage_).filled.wait(parity_);
+    const sm90::Operand<> piece = sm90::Operand<>(&shared_at<uint8_t>(stages_)) + stage_ * piece_bytes_;
     if (++stage_ == args_.piece_stages) stage_ = 0, parity_ ^= 1;
-    return place;
+    return piece;
   }
 
   // The warp has finished with the oldest piece that it holds.
@@ -43,22 +40,26 @@ class PieceRing {
     uint32_t finished = 0;
     asm volatile("{ .reg .pred p; setp.eq.b32 p, %3, 0; @p atom.shared.inc.u32 %0, [%1], %2; }"
                  : "+r"(finished)
-                 : "r"(counter(oldest_)), "r"(last), "r"(warp::lane()));
+                 : "r"(sm90::shared_address(&control(oldest_).finished)), "r"(last), "r"(warp::lane()));
     if (finished == last && refill < count_) copy(refill, oldest_);
     if (++oldest_ == args_.piece_stages) oldest_ = 0;
   }
 
  private:
-  // Each stage has a barrier for its copy, and a count of the warps that have finished with it.
-  static constexpr int kControlBytes = HopperArgs::kBarrierBytes / HopperArgs::kMaxPieceStages;
-  __device__ __forceinline__ int barrier(int stage) const { return controls_ + stage * kControlBytes; }
-  __device__ __forceinline__ int counter(int stage) const { return barrier(stage) + sizeof(uint64_t); }
+  struct Control {
+    sm90::Barrier filled;
+    uint32_t finished;  // counts the warps that have released the stage
+  };
+  static_assert(HopperArgs::kMaxPieceStages * sizeof(Control) == HopperArgs::kBarrierBytes);
+
+  __device__ __forceinline__ Control& control(int stage) const {
+    return shared_at<Control>(controls_ + stage * sizeof(Control));
+  }
 
   __device__ __forceinline__ void copy(int piece, int stage) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier(stage)), "r"(piece_bytes_));
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                     stages_ + stage * piece_bytes_),
-                 "l"(source_ + int64_t{piece} * piece_bytes_), "r"(piece_bytes_), "r"(barrier(stage)));
+    control(stage).filled.arrive_and_expect(piece_bytes_);
+    sm90::load_bytes(&shared_at<uint8_t>(stages_ + stage * piece_bytes_), source_ + int64_t{piece} * piece_bytes_,
+                     piece_bytes_, control(stage).filled);
   }
 
   const HopperArgs& args_;
