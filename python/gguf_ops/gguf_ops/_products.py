@@ -2,7 +2,6 @@
 
 import functools
 from numbers import Integral
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,17 +23,22 @@ def _linear_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
 
 _most_packed_tokens = functools.cache(_native.most_packed_tokens)
 
+# No device or type has a lower limit. Asking takes microseconds, which count when tokens come one at a time.
+_ALWAYS_PACKED_TOKENS = 8
+
+_PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
+
 
 def _prefers_dense(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None) -> bool:
     """False for some wrong arguments, and true for others; both routes refuse them alike."""
-    if not (
-        type(x) in (Tensor, torch.nn.Parameter) and isinstance(data, Tensor) and isinstance(qtype, (int, Integral))
-    ):
+    if type(x) not in _PLAIN_TENSORS or (tokens := x.shape[:-1].numel()) <= _ALWAYS_PACKED_TOKENS:
+        return False
+    if not (isinstance(data, Tensor) and isinstance(qtype, (int, Integral))):
         return False
     if qtype not in QTYPES or data.ndim != 2 or data.numel() == 0:
         return False
     device = x.get_device() if x.is_cuda else -1
-    return x.shape[:-1].numel() > _most_packed_tokens(device, qtype, x.element_size(), data.shape[0])
+    return tokens > _most_packed_tokens(device, qtype, x.element_size(), data.shape[0])
 
 
 def _dense_linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None) -> Tensor:
@@ -68,10 +72,13 @@ def linear(x: Tensor, data: Tensor, qtype: int, bias: Tensor | None = None) -> T
     return _linear(x, data, qtype, bias)
 
 
-@torch.library.custom_op("gguf_ops::experts_transposed", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
-def _experts_transposed(gradient: Tensor, data: Tensor, qtype: int, ids: Tensor) -> Tensor:
+def _transposed_shape(data: Tensor, qtype: int, ids: Tensor) -> tuple[int, ...]:
+    return (*ids.shape, QTYPES[qtype].elements_in(data.shape[-1]))
+
+
+def _multiply_by_transposed_experts(gradient: Tensor, data: Tensor, qtype: int, ids: Tensor) -> Tensor:
     """``gradient[t, k] @ W[ids[t, k]]``. It waits for the GPU to learn how many tokens each expert has."""
-    result = _empty_transposed(gradient, data, qtype, ids).zero_()
+    result = gradient.new_zeros(_transposed_shape(data, qtype, ids))
     rows, result_rows = gradient.flatten(0, 1), result.flatten(0, 1)
     sorted_ids, order = ids.flatten().sort(stable=True)
     experts, counts = sorted_ids.unique_consecutive(return_counts=True)
@@ -81,26 +88,22 @@ def _experts_transposed(gradient: Tensor, data: Tensor, qtype: int, ids: Tensor)
     return result
 
 
-def _empty_transposed(gradient: Tensor, data: Tensor, qtype: int, ids: Tensor) -> Tensor:
-    return gradient.new_empty((*ids.shape, QTYPES[qtype].elements_in(data.shape[-1])))
+def _transposed_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
+    return {"gradient": linear_experts(gradient, call.data, call.qtype, call.ids)}
 
 
-def _save_experts(ctx: Any, inputs: tuple[Tensor, Tensor, int, Tensor], output: Tensor) -> None:
-    _, data, ctx.qtype, ids = inputs
-    ctx.save_for_backward(data, ids)
-
-
-def _transposed_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-    data, ids = ctx.saved_tensors
-    return linear_experts(gradient, data, ctx.qtype, ids), None, None, None
-
-
-_experts_transposed.register_fake(_empty_transposed)
-_experts_transposed.register_autograd(_transposed_backward, setup_context=_save_experts)
+_experts_transposed = library.python_operator(
+    "experts_transposed(gradient, data, qtype, ids) -> each_choice",
+    ["Tensor", "Tensor", "int", "Tensor"],
+    _multiply_by_transposed_experts,
+    lambda gradient, data, qtype, ids: [(_transposed_shape(data, qtype, ids), gradient.dtype)],
+    Gradient(_transposed_backward, saved=["data", "ids"]),
+    capturable=False,
+)
 
 
 def _experts_backward(call: SavedCall, gradient: Tensor) -> dict[str, Tensor]:
-    each_choice = _experts_transposed(gradient, call.data, call.qtype, call.ids)
+    each_choice: Tensor = _experts_transposed(gradient, call.data, call.qtype, call.ids)
     return {"x": each_choice if len(call.shape_of("x")) == 3 else each_choice.sum(1)}
 
 

@@ -159,8 +159,36 @@ class Library:
         operator = Operator(
             self._namespace, self._native.operators[name], gradient, autocast, capturable, overwrites_history, detour
         )
+        return self._declare(operator)
+
+    def python_operator(
+        self,
+        signature: str,
+        kinds: Sequence[str],
+        run: Callable[..., Any],
+        layouts: Callable[..., Sequence[tuple[Sequence[Any], Any]]],
+        gradient: Gradient | None = None,
+        *,
+        capturable: bool = True,
+    ) -> Operator:
+        """Declare an operator that is made of torch calls which cannot be traced, such as a step of a backward pass.
+
+        Nothing checks its arguments, so it is no basis for a public function.
+
+        Args:
+            signature: As in a binding, such as ``"scale(x, factor) -> y"``.
+            kinds: The type of each parameter, as torch's schemas spell it.
+            run: Takes the arguments and returns the results.
+            layouts: Takes the arguments, which may be fake tensors, and returns the shape and dtype of each result.
+            gradient: As for ``operator``.
+            capturable: As for ``operator``.
+        """
+        binding = (signature, kinds, run, lambda args, options: NotImplemented, lambda tracer, *args: layouts(*args))
+        return self._declare(Operator(self._namespace, binding, gradient, (), capturable, overwrites_history=False))
+
+    def _declare(self, operator: Operator) -> Operator:
         DECLARED.append(operator)
-        setattr(self._operators, name, operator)
+        setattr(self._operators, operator.signature.name, operator)
         # A call registers the operators when it needs them, but torch.export.load needs them before any call.
         if _is_recent(sys.modules.get("torch")):
             from . import torch_ops

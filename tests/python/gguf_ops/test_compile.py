@@ -100,5 +100,7 @@ def test_registrations_agree_with_the_operators(device):
     calls[operators.rmsnorm] = (x.clone().requires_grad_(), x[0, 0, 0].clone().requires_grad_(), 1e-6)
     calls[operators.rope__into] = (x, 16, 3, 10_000.0, True, None, None)
     calls[operators.linear] = (x.view(6, 128).clone().requires_grad_(), data, 8, None)
+    stack, gradient = data.view(2, 3, -1), x[:1, :2, 0, :3].clone().requires_grad_()
+    calls[operators.experts_transposed_uncaptured] = (gradient, stack, 8, ids)
     for operator, arguments in calls.items():
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
