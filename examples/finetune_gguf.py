@@ -36,7 +36,10 @@ def main() -> None:
     options = parser.parse_args()
 
     torch.manual_seed(0)
-    model = gguf_ops.load_model(options.model, device=options.device, progress=True)
+    try:
+        model = gguf_ops.load_model(options.model, device=options.device, progress=True)
+    except (OSError, ValueError) as error:
+        parser.exit(1, f"{error}\n")
     for layer in model.model.layers:
         attention = layer.self_attn
         attention.q_proj = Adapted(attention.q_proj, options.rank)

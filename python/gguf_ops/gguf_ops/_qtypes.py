@@ -1,7 +1,9 @@
-"""The block sizes of the types that can be decoded."""
+"""The types that can be decoded, with their block sizes, and the dtypes that they decode to."""
 
 from numbers import Integral
 from typing import NamedTuple
+
+import torch
 
 from . import _native
 
@@ -32,3 +34,9 @@ def find_qtype(qtype: object) -> QType:
         choices = ", ".join(f"{each.name} ({each.id})" for each in QTYPES.values())
         raise ValueError(f"qtype must be a type that can be decoded, got {int(qtype)}; these are {choices}")
     return QTYPES[int(qtype)]
+
+
+def check_float_dtype(name: str, dtype: object) -> None:
+    """Refuse at once what a later call of an operator would."""
+    if dtype not in (torch.float32, torch.float16, torch.bfloat16):
+        raise TypeError(f"{name} must be float32, bfloat16 or float16, got {dtype}")

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ._blocks import dequantize, embed
 from ._products import linear
-from ._qtypes import QTYPES, find_qtype
+from ._qtypes import QTYPES, check_float_dtype, find_qtype
 
 __all__ = ["Embedding", "Linear"]
 
@@ -82,8 +82,12 @@ class Linear(_Packed):
     def __init__(self, data: Tensor, qtype: int, bias: Tensor | None = None) -> None:
         super().__init__(data, qtype)
         self.in_features, self.out_features = self._width, len(data)
-        if bias is not None and bias.shape != (len(data),):
-            raise ValueError(f"bias must have shape [{len(data)}], got {list(bias.shape)}")
+        if bias is not None:
+            check_float_dtype("bias", bias.dtype if isinstance(bias, Tensor) else type(bias).__name__)
+            if bias.shape != (len(data),):
+                raise ValueError(f"bias must have shape [{len(data)}], got {list(bias.shape)}")
+            if bias.device != data.device:
+                raise ValueError(f"bias must be on {data.device}, as data is, got {bias.device}")
         self.bias = bias if bias is None or isinstance(bias, torch.nn.Parameter) else torch.nn.Parameter(bias)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -104,6 +108,8 @@ class Embedding(_Packed):
     def __init__(self, data: Tensor, qtype: int, dtype: torch.dtype | None = None) -> None:
         super().__init__(data, qtype)
         self.num_embeddings, self.embedding_dim = len(data), self._width
+        dtype = torch.get_default_dtype() if dtype is None else dtype
+        check_float_dtype("dtype", dtype)
         # An empty tensor, which `.to(dtype)` converts.
         self.register_buffer("_like", torch.empty(0, dtype=dtype, device=data.device), persistent=False)
 

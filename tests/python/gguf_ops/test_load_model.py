@@ -95,6 +95,9 @@ def set_key(key, value):
         (set_key("llama.block_count", 2**30), "has a block_count of 1073741824"),
         (set_key("llama.block_count", 1), "does not use, such as blk.1."),
         (set_key("llama.attention.head_count", 0), "positive int as llama.attention.head_count, got 0"),
+        (set_key("llama.attention.head_count_kv", 3), "no multiple of its head_count_kv of 3"),
+        (set_key("llama.attention.key_length", 15), "heads of 15 elements, but a rotary embedding needs an even"),
+        (set_key("tokenizer.ggml.eos_token_id", "end"), "an int as tokenizer.ggml.eos_token_id, got 'end'"),
         (set_key("llama.feed_forward_length", 128), "ffn_gate.weight in the shape [96, 64], but its metadata imply"),
         (set_key("llama.rope.dimension_count", 8), "but a rope.dimension_count of 8"),
         (set_key("llama.rope.scaling.type", "longrope"), "scales its rotary embedding by 'longrope'"),
@@ -106,6 +109,12 @@ def set_key(key, value):
 def test_a_model_that_cannot_be_run_is_refused(path, edit, message):
     write_gguf(path, tiny_model("llama"), "llama", edit)
     with pytest.raises(ValueError, match=re.escape(message)):
+        load_model(path)
+
+
+def test_more_choices_than_experts_are_refused(path):
+    write_gguf(path, tiny_model("qwen3moe"), "qwen3moe", set_key("qwen3moe.expert_used_count", 5))
+    with pytest.raises(ValueError, match="expert_used_count of 5, but only 4 experts"):
         load_model(path)
 
 

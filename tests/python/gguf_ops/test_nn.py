@@ -67,3 +67,10 @@ def test_wrong_arguments():
         nn.Linear(data, Type.Q4_0, torch.zeros(3))
     with pytest.raises(ValueError, match="can be decoded, got 99"):
         nn.Linear(data, 99)
+    for bias, found in (([0.0] * 4, "list"), (torch.zeros(4, dtype=torch.float64), "torch.float64")):
+        with pytest.raises(TypeError, match=f"bias must be float32, bfloat16 or float16, got {found}"):
+            nn.Linear(data, Type.Q4_0, bias)
+    with pytest.raises(ValueError, match="bias must be on cpu, as data is, got meta"):
+        nn.Linear(data, Type.Q4_0, torch.zeros(4, device="meta"))
+    with pytest.raises(TypeError, match=r"dtype must be float32, bfloat16 or float16, got torch\.int32"):
+        nn.Embedding(data, Type.Q4_0, torch.int32)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .._qtypes import check_float_dtype
 from .file import ModelFile
 
 
@@ -33,8 +34,7 @@ def load_model(
     device = torch.device(device)
     if dtype is None:
         dtype = torch.float32 if device.type == "cpu" else torch.bfloat16
-    if dtype not in (torch.float32, torch.float16, torch.bfloat16):
-        raise TypeError(f"dtype must be float32, bfloat16 or float16, got {dtype}")
+    check_float_dtype("dtype", dtype)
     if find_spec("transformers") is None:
         raise ImportError("load_model needs transformers 5 or later: install it, or this wheel's `transformers` extra")
     file = ModelFile(Path(path))

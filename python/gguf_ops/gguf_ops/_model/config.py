@@ -33,7 +33,10 @@ def _rope_parameters(file: ModelFile) -> dict[str, Any]:
 
 def _special_tokens(file: ModelFile) -> dict[str, Any]:
     def token(name: str) -> Any:
-        return file.metadata.get(f"tokenizer.ggml.{name}_token_id")
+        key = f"tokenizer.ggml.{name}_token_id"
+        if not isinstance(value := file.metadata.get(key), int | None):
+            raise file.error(f"must have an int as {key}, got {repr(value)[:100]}")
+        return value
 
     # A chat model may end its turn or its message with tokens of their own.
     ends = list(dict.fromkeys(token(name) for name in ("eos", "eot", "eom") if token(name) is not None))
@@ -51,6 +54,11 @@ def read_config(file: ModelFile) -> Any:
     for name in ("attention.value_length", "rope.dimension_count"):
         if file.setting(name, head_width) != head_width:
             raise file.error(f"has heads of {head_width} elements, but a {name} of {file.setting(name)}")
+    key_heads = file.positive("attention.head_count_kv", int, heads)
+    if heads % key_heads:
+        raise file.error(f"has {heads} attention heads, which are no multiple of its head_count_kv of {key_heads}")
+    if head_width % 2:
+        raise file.error(f"has heads of {head_width} elements, but a rotary embedding needs an even number")
     if f"blk.{layers - 1}.attn_norm.weight" not in file.tensors:
         raise file.error(f"has a block_count of {layers}, but lacks the tensor blk.{layers - 1}.attn_norm.weight")
 
@@ -59,7 +67,7 @@ def read_config(file: ModelFile) -> Any:
         "hidden_size": width,
         "num_hidden_layers": layers,
         "num_attention_heads": heads,
-        "num_key_value_heads": file.positive("attention.head_count_kv", int, heads),
+        "num_key_value_heads": key_heads,
         "head_dim": head_width,
         "max_position_embeddings": file.positive("context_length", int),
         "rms_norm_eps": file.positive("attention.layer_norm_rms_epsilon", float),
@@ -67,9 +75,12 @@ def read_config(file: ModelFile) -> Any:
         "tie_word_embeddings": "output.weight" not in file.tensors,
     }
     if file.architecture == "qwen3moe":
+        experts, choices = file.positive("expert_count", int), file.positive("expert_used_count", int)
+        if choices > experts:
+            raise file.error(f"has an expert_used_count of {choices}, but only {experts} experts")
         settings |= {
-            "num_experts": file.positive("expert_count", int),
-            "num_experts_per_tok": file.positive("expert_used_count", int),
+            "num_experts": experts,
+            "num_experts_per_tok": choices,
             "moe_intermediate_size": file.positive("expert_feed_forward_length", int),
             "norm_topk_prob": True,
         }
