@@ -99,6 +99,7 @@ def main() -> None:
     )
     parser.add_argument("--tokens", type=int, nargs="+", default=[1, 4, 16, 64, 512], help="for linear and experts")
     parser.add_argument("--model", type=Path, help="model: a GGUF file")
+    parser.add_argument("--device", default="cpu", help="model: where it runs")
     parser.add_argument("--csv", type=Path, help="also write the table here")
     options = parser.parse_args()
     if options.suite == "model" and options.model is None:
