@@ -111,7 +111,8 @@ void plan_shared_memory(const Device& gpu, DirectArgs& args, const QType& qtype,
   const int room = panel_chunks_at_most(args) * args.strips / max_warps;
   const int all_rounds = ceil_div(chunks_of_split(args), args.teams);
   const int wanted = all_rounds < 2 * kLeastPanelRounds ? all_rounds : ceil_div(all_rounds, 2);
-  int rounds = std::max(std::min(wanted, room), kLeastPanelRounds);
+  // With several groups of tokens, the smallest panels do best.
+  int rounds = std::max(args.tile_tokens <= kGroupTokens ? std::min(wanted, room) : 0, kLeastPanelRounds);
   const auto fits = [&] {
     args.panel_chunks = rounds * args.teams;
     args.shared_bytes = direct_shared_bytes(args, qtype);
