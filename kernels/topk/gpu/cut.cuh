@@ -9,6 +9,9 @@
 
 namespace kernel_grid::topk::gpu {
 
+// An open cut among 16-bit values spans at most this many ranks, which keeps the shortlist's keys small.
+inline constexpr uint32_t kMaxOpenRanksOf16Bits = 256;
+
 struct Goal {
   uint32_t k;
   uint32_t slack = 0;         // the cut may let this many more elements through, if that saves a pass
@@ -82,9 +85,11 @@ class CutFinder {
       cut = {wins_whole ? worst : no_cut, worst, through.total, int32_t(through.before), through.total};
       storage_.best_rank = best;
 
-      // The ranks before kBestRank belong to no number, so a comparison could not mark a range that starts there.
       const Prefix inside = {through.before - better.before, through.total - better.total};
-      const bool may_open = goal.undecided > 0 && may_end && best >= F::kBestRank;
+      // The ranks before kBestRank belong to no number, so a comparison could not mark a range that starts there.
+      const bool is_markable = best >= F::kBestRank;
+      const bool is_narrow = F::kTrailingBits > 0 || worst - best < kMaxOpenRanksOf16Bits;
+      const bool may_open = goal.undecided > 0 && may_end && is_markable && is_narrow;
       if (may_open && !wins_whole && inside.total <= goal.undecided) {
         cut = {F::next_rank(best - 1), worst, goal.k - better.total, int32_t(better.before), goal.k, inside};
       }

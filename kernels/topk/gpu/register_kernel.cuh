@@ -30,10 +30,11 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
   using Scan = BlockScan<Config::threads>;
   constexpr bool kClusters = splits_rows(Config::role);
   using RowTeam = std::conditional_t<kClusters, Cluster, Solo>;
+  using List = Shortlist<std::conditional_t<kClusters || F::kTrailingBits != 0, WideKeys, FloatKeys>>;
 
   struct Storage {
     typename CutFinder<F>::Storage finder;
-    Shortlist::Storage shortlist;
+    typename List::Storage shortlist;
     typename Scan::Storage scan;
     typename RowTeam::Storage team;
     Bins first_bins;
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
   const int members = __popc(__ballot_sync(warp::kAllLanes, warp::lane() * per_block < window.size()));
   RowTeam team(storage.team, 0, is_short ? 1 : members, scan.warp_index());
   CutFinder<F> finder(storage.finder);
-  Shortlist shortlist(storage.shortlist, scan.warp_index());
+  List shortlist(storage.shortlist, scan.warp_index());
   shortlist.clear();
   // The scan reads a total for each warp that a block may have.
   if (threadIdx.x < Scan::kWarps) storage.scan.warp_totals[0][threadIdx.x] = 0;
@@ -74,7 +75,7 @@ __global__ void __launch_bounds__(Config::threads, (kRegisterBlocksPerSm<Config,
     output.prefetch_pages(first, first + per_block);
     aim.publish(storage.first_bins);
     __syncthreads();
-    const Goal goal = goal_of(args, window, Shortlist::most_candidates());
+    const Goal goal = goal_of(args, window, List::most_candidates());
     const Cut cut = finder.find(registers, goal, storage.first_bins, team);
     outcome = {Outcome::kMetNan};
     if (cut.rank != Cut::kMetNan) {

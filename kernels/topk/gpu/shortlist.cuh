@@ -9,14 +9,53 @@
 
 namespace kernel_grid::topk::gpu {
 
+// The keys that serve any team and any value type. A key sorts by a candidate's rank, and then by its column.
+struct WideKeys {
+  using Key = uint64_t;
+  using Vector = ulonglong2;
+  using Count = uint32_t;
+  static constexpr Key kNone = ~Key{0};
+
+  static __device__ __forceinline__ Key make(uint32_t offset, uint32_t member, uint32_t element) {
+    return uint64_t{offset} << 32 | (member << 16 | element);
+  }
+  static __device__ __forceinline__ Vector none() { return {kNone, kNone}; }
+  static __device__ __forceinline__ Count count_smaller(Vector others, Key key) {
+    return (others.x < key) + (others.y < key);
+  }
+};
+
+// For 16-bit values in one block, a key is under 2^24, and so a float holds it exactly. Floating-point additions then
+// count three times as fast as comparisons of wide keys would.
+struct FloatKeys {
+  using Key = float;
+  using Vector = float4;
+  using Count = float;
+  static constexpr Key kNone = 0x1p24f;
+  static_assert(kMaxOpenRanksOf16Bits << 16 <= 1 << 24);
+
+  static __device__ __forceinline__ Key make(uint32_t offset, uint32_t /*member*/, uint32_t element) {
+    return offset << 16 | element;
+  }
+  static __device__ __forceinline__ Vector none() { return {kNone, kNone, kNone, kNone}; }
+  static __device__ __forceinline__ Count count_smaller(Vector others, Key key) {
+    return (__saturatef(key - others.x) + __saturatef(key - others.y)) +
+           (__saturatef(key - others.z) + __saturatef(key - others.w));
+  }
+};
+
 // It can be used once.
+template <class Keys>
 class Shortlist {
+  using Key = typename Keys::Key;
+  using Vector = typename Keys::Vector;
+  static constexpr uint32_t kPerVector = sizeof(Vector) / sizeof(Key);
   static constexpr uint32_t kCapacity = 128;
   static constexpr uint32_t kLanesEach = 4;  // that rank one candidate
 
  public:
   struct Storage {
-    alignas(16) uint64_t keys[kCapacity];
+    alignas(16) Key keys[kCapacity];
     bool wins[kCapacity];
     uint32_t listed;       // by this block
     uint32_t won_earlier;  // the winners among the candidates of earlier members
@@ -31,7 +70,9 @@ class Shortlist {
   __device__ __forceinline__ void clear() {
     if (threadIdx.x >= warp::kLanes) return;
 #pragma unroll
-    for (int first = 0; first < kCapacity / 2; first += warp::kLanes) pairs()[first + threadIdx.x] = {kNoKey, kNoKey};
+    for (int first = 0; first < kCapacity / kPerVector; first += warp::kLanes) {
+      vectors()[first + threadIdx.x] = Keys::none();  // it loses to every key
+    }
     if (threadIdx.x == 0) storage_.listed = storage_.won_earlier = 0;
   }
 
@@ -45,7 +86,7 @@ class Shortlist {
       first = cut.candidates.before + ptx::fetch_add(&storage_.listed, count(bits));
       for_each_bit(bits, first, [&](Mask bit, uint32_t place) {
         const auto [rank, element] = candidate(index_of(bit));
-        storage_.keys[place] = uint64_t{rank} << 32 | (team.member() << 16 | element);
+        storage_.keys[place] = Keys::make(rank - cut.rank, team.member(), element);
       });
     }
     const bool ranks = warp_ * (warp::kLanes / kLanesEach) < cut.candidates.total;
@@ -58,9 +99,7 @@ class Shortlist {
   }
 
  private:
-  static constexpr uint64_t kNoKey = ~uint64_t{0};  // fills the rest of the list, and loses to every key
-
-  __device__ __forceinline__ ulonglong2* pairs() const { return reinterpret_cast<ulonglong2*>(storage_.keys); }
+  __device__ __forceinline__ Vector* vectors() const { return reinterpret_cast<Vector*>(storage_.keys); }
 
   static __device__ __forceinline__ int count(uint32_t bits) { return __popc(bits); }
   static __device__ __forceinline__ int count(uint64_t bits) { return __popcll(bits); }
@@ -76,25 +115,27 @@ class Shortlist {
 
   // A candidate wins if fewer keys are smaller than the cut has places left.
   __device__ __forceinline__ void rank_keys(const Cut& cut) {
-    constexpr int kLoadsAtOnce = 4;
+    constexpr uint32_t kKeysAtOnce = 32;
     const uint32_t place = threadIdx.x / kLanesEach, part = threadIdx.x % kLanesEach;
-    const uint64_t key = storage_.keys[place];
-    uint32_t smaller = 0, pair = 0;
+    const Key key = storage_.keys[place];
+    typename Keys::Count smaller = 0;
+    uint32_t first = 0;
 #pragma unroll 1
     do {
 #pragma unroll
-      for (int i = 0; i < kLoadsAtOnce; ++i, pair += kLanesEach) {
-        const ulonglong2 others = pairs()[pair + part];
-        smaller += (others.x < key) + (others.y < key);
+      for (int i = 0; i < kKeysAtOnce / kPerVector; i += kLanesEach) {
+        smaller += Keys::count_smaller(vectors()[first + i + part], key);
       }
-    } while (2 * pair < cut.candidates.total);
+      first += kKeysAtOnce / kPerVector;
+    } while (first * kPerVector < cut.candidates.total);
 #pragma unroll
     for (int distance = 1; distance < kLanesEach; distance *= 2) {
       smaller += __shfl_xor_sync(warp::kAllLanes, smaller, distance);
     }
     if (part != 0) return;
-    storage_.wins[place] = smaller < cut.ties;
-    if (smaller < cut.ties && place < cut.candidates.before) ptx::increment(ptx::shared_address(&storage_.won_earlier));
+    const bool wins = smaller < typename Keys::Count(cut.ties);
+    storage_.wins[place] = wins;
+    if (wins && place < cut.candidates.before) ptx::increment(ptx::shared_address(&storage_.won_earlier));
   }
 
   Storage& storage_;

@@ -18,7 +18,7 @@ class Solo {
 
   __device__ __forceinline__ int member() const { return 0; }
   __device__ __forceinline__ void assemble() {}
-  __device__ __forceinline__ void share_list(uint64_t*, Prefix, uint32_t, bool) {}
+  __device__ __forceinline__ void share_list(void*, Prefix, uint32_t, bool) {}
   __device__ __forceinline__ void send_to_leader(uint64_t* place, uint64_t key) { *place = key; }
   __device__ __forceinline__ void wait_for_keys(uint32_t) {}
 

@@ -27,6 +27,7 @@ class StashSelection {
   static constexpr bool kClusters = splits_rows(Config::role);
   static constexpr int kThreads = Config::threads;
   using RowTeam = std::conditional_t<kClusters, Cluster, Solo>;
+  using List = Shortlist<WideKeys>;
   // A second word of marks saves a round of collect, where the block has the registers for it.
   static constexpr int kMaskWords = kThreads <= 512 && kThreads * Config::blocks_per_sm <= 1024 ? 2 : 1;
   // Cuts are left open only if one round collects any stash. That is so for float32, which needs it most.
@@ -37,7 +38,7 @@ class StashSelection {
     typename CutFinder<F>::Storage finder;
     typename BlockScan<kThreads>::Storage scan;
     typename RowTeam::Storage team;
-    Shortlist::Storage shortlist;
+    List::Storage shortlist;
     Job job;           // if the launch is scheduled
     uint4 head, tail;  // of a filtered slice
     Bins first_bins;
@@ -90,7 +91,7 @@ class StashSelection {
   }
   __device__ __forceinline__ int member() const { return blockIdx.x & ((1 << log_most_blocks()) - 1); }
   __device__ __forceinline__ bool is_filtered() const { return slice_.stride > args_.sizes.capacity; }
-  __device__ __forceinline__ Shortlist shortlist() const { return {storage_.shortlist, scan_.warp_index()}; }
+  __device__ __forceinline__ List shortlist() const { return {storage_.shortlist, scan_.warp_index()}; }
   __device__ __forceinline__ Output<F> output() const { return {args_, window_, row()}; }
   __device__ __forceinline__ Sample<F, kThreads> sample() const {
     return {window_, slice_.stride, args_.sizes.log_sample_spacing};
@@ -136,7 +137,7 @@ class StashSelection {
   }
 
   __device__ __forceinline__ Cut find_cut(Aim<F>& aim, CutFinder<F>& finder, RowTeam& team) {
-    Goal goal = goal_of(args_, window_, kSettles ? Shortlist::most_candidates() : 0);
+    Goal goal = goal_of(args_, window_, kSettles ? List::most_candidates() : 0);
     aim.start_probe();
     start_reading();
     if (args_.digest.is_paged) output().prefetch_pages(slice_.first, slice_.end);
