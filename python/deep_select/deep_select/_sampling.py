@@ -89,23 +89,31 @@ def sample(
         RuntimeError: The wheel cannot serve this GPU, driver or framework version.
     """
     framework = framework_of(logits, "logits")
-    tensor_type = framework.Tensor
     if seed is None:
         seed = new_seed(framework, logits)
-    elif isinstance(seed, int) and 2**63 <= seed < 2**64:
+    elif type(seed) is int and 2**63 <= seed < 2**64:
         seed -= 2**64  # The operator takes these 64 bits as a signed number.
-    # An operator takes each setting as a tensor or None, and a number. A helper for that would cost a microsecond.
+
+    # An operator takes each setting as a tensor or None, and a number that counts only without the tensor. A helper or
+    # a loop would add a microsecond, and so would asking isinstance about plain numbers.
+    tensor_type = framework.Tensor
+    temperatures = top_ks = top_ps = min_ps = seeds = positions = None
+    if type(temperature) is not float and isinstance(temperature, tensor_type):
+        temperatures, temperature = temperature, 1.0
+    if type(top_k) is not int and isinstance(top_k, tensor_type):
+        top_ks, top_k = top_k, 0
+    if type(top_p) is not float and isinstance(top_p, tensor_type):
+        top_ps, top_p = top_p, 1.0
+    if type(min_p) is not float and isinstance(min_p, tensor_type):
+        min_ps, min_p = min_p, 0.0
+    if type(seed) is not int and isinstance(seed, tensor_type):
+        seeds, seed = seed, 0
+    if type(position) is not int and isinstance(position, tensor_type):
+        positions, position = position, 0
     results = _SAMPLE.detached(
-        logits,
-        *((temperature, 1.0) if isinstance(temperature, tensor_type) else (None, temperature)),
-        *((top_k, 0) if isinstance(top_k, tensor_type) else (None, top_k)),
-        *((top_p, 1.0) if isinstance(top_p, tensor_type) else (None, top_p)),
-        *((min_p, 0.0) if isinstance(min_p, tensor_type) else (None, min_p)),
-        joint,
-        *((seed, 0) if isinstance(seed, tensor_type) else (None, seed)),
-        *((position, 0) if isinstance(position, tensor_type) else (None, position)),
-        logprobs,
-    )
+        logits, temperatures, temperature, top_ks, top_k, top_ps, top_p, min_ps, min_p, joint,
+        seeds, seed, positions, position, logprobs,
+    )  # fmt: skip
     return results[0] if logprobs is None else Sampled(*results)
 
 
@@ -126,13 +134,16 @@ def filter_logits(
     other way. The other arguments and the errors are those of ``sample``. There is no gradient.
     """
     tensor_type = framework_of(logits, "logits").Tensor
+    temperatures = top_ks = top_ps = min_ps = None
+    if type(temperature) is not float and isinstance(temperature, tensor_type):
+        temperatures, temperature = temperature, 1.0
+    if type(top_k) is not int and isinstance(top_k, tensor_type):
+        top_ks, top_k = top_k, 0
+    if type(top_p) is not float and isinstance(top_p, tensor_type):
+        top_ps, top_p = top_p, 1.0
+    if type(min_p) is not float and isinstance(min_p, tensor_type):
+        min_ps, min_p = min_p, 0.0
     filtered = _FILTER_LOGITS.detached(
-        logits,
-        *((temperature, 1.0) if isinstance(temperature, tensor_type) else (None, temperature)),
-        *((top_k, 0) if isinstance(top_k, tensor_type) else (None, top_k)),
-        *((top_p, 1.0) if isinstance(top_p, tensor_type) else (None, top_p)),
-        *((min_p, 0.0) if isinstance(min_p, tensor_type) else (None, min_p)),
-        joint,
-        out,
+        logits, temperatures, temperature, top_ks, top_k, top_ps, top_p, min_ps, min_p, joint, out
     )
     return filtered if out is None else out

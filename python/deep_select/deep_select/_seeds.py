@@ -10,23 +10,17 @@ _GENERATOR_LOCK = threading.Lock()
 # The offset of a CUDA generator of torch moves in steps of this size.
 _OFFSET_STEP = 4
 
-# Row r gets the call's seed plus r, so the seeds of two calls lie as far apart as a call can have rows.
-_MAX_ROWS = 2**31
 
-# This odd number, 2^64 over the golden ratio, moves the generator's own seeds 0, 1, 2 far apart.
-_SPREAD = 0x9E3779B97F4A7C15
-
-
-def _is_eager_on_current_gpu(torch: Any, logits: Tensor) -> bool:
-    return bool(
-        not torch.compiler.is_dynamo_compiling()
-        and not (torch._C._len_torch_dispatch_stack() or torch._C._is_tracing())
-        and not torch._C._are_functorch_transforms_active()
-        and type(logits) is torch.Tensor
-        and logits.is_cuda
-        and logits.get_device() == torch._C._cuda_getDevice()
-        and not torch.cuda.is_current_stream_capturing()
-    )
+def _generator_to_advance(torch: Any, logits: Tensor) -> Any:
+    """The generator of the current GPU, if ``logits`` is there and the call runs now. Otherwise None."""
+    if torch.compiler.is_dynamo_compiling() or type(logits) is not torch.Tensor or not logits.is_cuda:
+        return None
+    native, device = torch._C, logits.get_device()
+    if native._len_torch_dispatch_stack() or native._is_tracing() or native._are_functorch_transforms_active():
+        return None
+    if device != native._cuda_getDevice() or native._cuda_isCurrentStreamCapturing():
+        return None
+    return torch.cuda.default_generators[device]
 
 
 def new_seed(framework: Any, logits: Tensor) -> int | Tensor:
@@ -35,13 +29,15 @@ def new_seed(framework: Any, logits: Tensor) -> int | Tensor:
         # Paddle's bounds have only 32 bits.
         low, high = framework.randint(0, 2**31 - 1, [2, *logits.shape[:-1]], dtype="int64").to(logits.place)
         return high * 2**31 + low
-    if not _is_eager_on_current_gpu(framework, logits):
+    generator = _generator_to_advance(framework, logits)
+    if generator is None:
         # These are drawn on the device, so that each replay of a graph draws its own.
         return framework.randint(2**62, logits.shape[:-1], device=logits.device)
 
     # A kernel that draws seeds would double the host's time, so this moves the generator on by hand.
-    generator = framework.cuda.default_generators[logits.get_device()]
     with _GENERATOR_LOCK:
         offset = generator.get_offset()
         generator.set_offset(offset + _OFFSET_STEP)
-    return (generator.initial_seed() * _SPREAD + offset // _OFFSET_STEP * _MAX_ROWS) % 2**63
+    # Row r gets this seed plus r, so those of two calls must lie far apart. The hash of a tuple of integers scatters
+    # them over 64 bits, and is the same in every run.
+    return hash((generator.initial_seed(), offset))
