@@ -7,7 +7,7 @@
 #include "kernels/sampling/sample/histogram.cuh"
 #include "kernels/sampling/sample/settings.h"
 #include "kernels/sampling/sample/shortlist.cuh"
-#include "kernels/sampling/sample/survey.cuh"
+#include "kernels/sampling/sample/totals.cuh"
 
 namespace kernel_grid::sampling {
 
@@ -72,10 +72,8 @@ __device__ __forceinline__ Aim take_aim(const Row<T>& row, const Settings& setti
     in_fours(row.slots(), [&](uint32_t slot, bool exists) { count_in(logit_in(slot, exists)); });
   }
 
-  // The margin is far above the rounding of these shares and of the exact search.
-  constexpr float kMargin = 1e-4f;
   const uint32_t maxima = row.strips() * warp::kLanes;
-  const uint32_t enough_weight = weighs ? uint32_t((settings.top_p + kMargin) * kWhole) : ~0u;
+  const uint32_t enough_weight = weighs ? uint32_t((settings.top_p + Weights::kMargin) * kWhole) : ~0u;
   // Without top-k, the search gives up at the maxima that so many tokens would hit, scattered at random. The rest of
   // the shortlist is for the last bin. Once most maxima are hit, they say little about the number of tokens.
   constexpr float kMostTokens = 0.78f * kCapacity, kMostHit = 0.75f;

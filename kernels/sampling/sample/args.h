@@ -17,7 +17,7 @@ struct PerRow {
   uint64_t value = 0;
   bool is_wide = false;  // Whether the elements of `data` have 64 bits, and not 32.
 
-  KERNEL_GRID_HOST_DEVICE uint64_t operator[](int64_t row) const {
+  uint64_t operator[](int64_t row) const {
     if (!data) return value + row * stride;
     const char* const element = data + row * stride;
     return is_wide ? *reinterpret_cast<const int64_t*>(element) : *reinterpret_cast<const int32_t*>(element);
@@ -49,9 +49,9 @@ struct Problem {
   uint32_t top_count = 0;
 };
 
-// A warp reads a row in tiles, and consecutive tiles form a strip. Tiles and strips depend only on the row's width and
-// type. Sums of floats run in a fixed order inside a strip and then over the strips, so they come out the same however
-// many blocks share the row, and wherever the row lies in memory.
+// A warp reads a row in tiles, and tile t belongs to strip t % kMaxStrips. Tiles and strips depend only on the row's
+// width and type. Sums of floats run in a fixed order inside a strip and then over the strips, so they come out the
+// same however many blocks share the row, and wherever the row lies in memory.
 inline constexpr int kTileBytes = 2048;
 inline constexpr int kMaxStrips = 256;
 
@@ -60,14 +60,19 @@ inline constexpr int kThreads = 512;
 inline constexpr int kBlocksPerSm = 2;
 inline constexpr int kWarps = kThreads / 32;
 
-// Each warp of a block fetches the results of one block of its team.
+// Each warp of a block can fetch the results of one block of its team.
 inline constexpr int kMaxTeamSize = kWarps;
 
 struct Split {
   uint32_t strips = 0;
-  uint32_t tiles_per_strip = 0;
   uint32_t team_size = 1;   // The blocks that share a row. It is a power of two.
   uint32_t token_bits = 0;  // They hold any number up to the row's width.
+
+  // Whether each warp asks L2 for all of its tiles as it starts, and not only for the first.
+  bool prefetches_all = false;
+
+  // Whether each row has a second team, which finds the top tokens while the first one draws.
+  bool has_second_team = false;
 
   // A thread remembers its greatest logit in each strip that it reads.
   constexpr uint32_t maxima_bytes() const { return ceil_div(strips, team_size * kWarps) * kThreads * sizeof(float); }

@@ -30,7 +30,7 @@ struct Histogram {
   uint64_t sections[kSections];
   Found found;
 
-  // A barrier must follow. A team sync must come between a search and this, since other blocks may still be reading.
+  // A barrier must follow.
   __device__ __forceinline__ void clear() {
 #pragma unroll
     for (uint32_t i = 0; i < kBins; i += kThreads) low[i + threadIdx.x] = high[i + threadIdx.x] = 0;
@@ -62,6 +62,7 @@ struct Histogram {
       };
       if (team::size() > 1) parts[threadIdx.x] = warp_index < team::size() ? part_of(team::of(warp_index, *this)) : 0;
       __syncthreads();
+      team::arrive();
       if (warp_index == 0) {
         uint64_t own = 0;
         if (team::size() == 1) {
@@ -77,6 +78,7 @@ struct Histogram {
         if (first == lane) found = {result.bin * warp::kLanes + lane, through - own, through, total};
       }
       __syncthreads();
+      team::wait();
       result = found;
       if (result.bin == kBins) break;
     }

@@ -15,7 +15,7 @@ __device__ __forceinline__ void write_masked(const Row<T>& row, Key end, const M
   using Bits = typename Format::Bits;
   using Group = Group<T>;
   Bits* const out = static_cast<Bits*>(target.data) + row_index() * target.row_stride;
-  const bool is_aligned = row.is_aligned() && reinterpret_cast<uintptr_t>(out) % kPacketBytes == 0;
+  const bool is_aligned = reinterpret_cast<uintptr_t>(out) % kPacketBytes == 0;
   const Order<T> order = row.order();
   const float floor = end == kNoKey ? -kInfinity : order.floor_of(end);
   const auto masked = [&](uint32_t bits, uint32_t token) -> Bits {
@@ -23,16 +23,14 @@ __device__ __forceinline__ void write_masked(const Row<T>& row, Key end, const M
   };
 
 #pragma unroll 1
-  for (uint32_t slot = 0; slot < row.slots(); ++slot) {
-    const uint32_t strip_end = min(row.strip_start(slot) + row.tiles_per_strip() * Group::kTileTokens, row.width());
-    uint32_t start = row.strip_start(slot);
-#pragma unroll 1
-    for (; is_aligned && start + Group::kTileTokens <= strip_end; start += Group::kTileTokens) {
-      const uint32_t dropped = Format::word_of(Format::kWorstRank), first = start + warp::lane() * Group::kPerVector;
+  for (uint32_t tile = row.first_tile(); tile < row.width(); tile = row.tile_after(tile)) {
+    const uint32_t slot = row.slot_of(tile), tile_end = min(tile + Group::kTileTokens, row.width());
+    if (is_aligned && row.is_plain(tile)) {
+      const uint32_t dropped = Format::word_of(Format::kWorstRank), first = tile + warp::lane() * Group::kPerVector;
       Group group = {first};
       uint32_t kept = 0;
       if (!(row.slot_max(slot) < floor)) {
-        group = row.load_aligned(start);
+        group = row.load_plain(tile);
         kept = end == kNoKey ? ~0u : group.below(order, end);
       }
 #pragma unroll
@@ -46,10 +44,11 @@ __device__ __forceinline__ void write_masked(const Row<T>& row, Key end, const M
         }
         detail::store_words(out + first + v * Group::kStep, words);
       }
+      continue;
     }
     // Adjacent lanes take adjacent tokens here, so that narrow stores are coalesced too.
 #pragma unroll 1
-    for (; start < strip_end; start += Group::kStep) {
+    for (uint32_t start = tile; start < tile_end; start += Group::kStep) {
       uint32_t bits[Group::kPerVector];
 #pragma unroll
       for (int i = 0; i < Group::kPerVector; ++i) {

@@ -34,9 +34,13 @@ __device__ __forceinline__ uint32_t float_rank(float value) {
   return select::Format<float>::rank(__float_as_uint(value));
 }
 
+__device__ __forceinline__ float float_of_rank(uint32_t rank) {
+  return __uint_as_float(select::Format<float>::bits_of(rank));
+}
+
 // The result is NaN if any lane's value is.
 __device__ __forceinline__ float warp_max(float value) {
-  return __uint_as_float(select::Format<float>::bits_of(__reduce_min_sync(warp::kAllLanes, float_rank(value))));
+  return float_of_rank(__reduce_min_sync(warp::kAllLanes, float_rank(value)));
 }
 
 // The hardware adds only 32 bits, so the low word goes in two halves, which cannot overflow.
@@ -64,6 +68,11 @@ __device__ __forceinline__ void in_fours(uint32_t count, Visit visit) {
 #pragma unroll
     for (uint32_t i = first; i != first + 4; ++i) visit(i, i < count);
   }
+}
+
+// The highest lane whose condition holds. There must be one.
+__device__ __forceinline__ int last_lane_with(bool condition) {
+  return 31 - __clz(__ballot_sync(warp::kAllLanes, condition));
 }
 
 // The lowest lane whose condition holds, or -1.

@@ -14,6 +14,9 @@ class Weights {
   // prefix holds the heaviest tokens, so rounding moves the sum of any prefix by a relative 2^-15 at most.
   static constexpr int kPrecision = 14;
 
+  // This share of a row's weight is well above that rounding, and above the error of a sum of floats.
+  static constexpr float kMargin = 1e-4f;
+
   // The sums of a wider row fit 64 bits only if its weight is known.
   static constexpr uint32_t kMaxUnweighedWidth = 1 << 22;
 
@@ -35,12 +38,13 @@ class Weights {
 
   __device__ __forceinline__ bool fit_32_bits() const { return unit_ <= 0x1p31f; }
   __device__ __forceinline__ float max() const { return max_; }
+  __device__ __forceinline__ float scale() const { return scale_; }
   __device__ __forceinline__ float unrounded(float logit) const {
     // The minimum drops the NaN that an infinite logit gives when tokens are counted.
     return fminf(weight_of(logit, max_, scale_), 1) * unit_;
   }
   __device__ __forceinline__ uint64_t operator()(float logit) const { return __float2ull_rn(unrounded(logit)); }
-  __device__ __forceinline__ uint64_t of_row(float row_weight) const { return __float2ull_rn(row_weight * unit_); }
+  __device__ __forceinline__ uint64_t of_sum(float sum) const { return __float2ull_rn(sum * unit_); }
 
  private:
   float max_;

@@ -29,7 +29,15 @@ class Noise {
   }
 
  private:
-  static KERNEL_GRID_HOST_DEVICE uint32_t rotate(uint32_t word, int bits) { return word << bits | word >> (32 - bits); }
+  static KERNEL_GRID_HOST_DEVICE uint32_t rotate(uint32_t word, int bits) {
+#ifdef __CUDA_ARCH__
+    // The compiler would merge a rotation in C++ with the product before it, at the cost of one more instruction.
+    asm("shf.l.wrap.b32 %0, %0, %0, %1;" : "+r"(word) : "r"(bits));
+    return word;
+#else
+    return word << bits | word >> (32 - bits);
+#endif
+  }
 
   static KERNEL_GRID_HOST_DEVICE uint32_t absorb(uint32_t state, uint32_t word) {
     return rotate(state ^ rotate(word * 0xCC9E2D51u, 15) * 0x1B873593u, 13) * 5 + 0xE6546B64u;

@@ -97,7 +97,7 @@ void run(Caller& caller, const TensorView& logits, const Problem& problem) {
   caller.with_clusters([&](const Device& gpu) {
     const sample_grid::Entry* entry = caller.find_best(sample_grid::entries(), suits);
     const int code_capability = entry ? entry->arch.capability : 0;
-    const Args args = {problem, plan(problem.rows, problem.width, logits.dtype, gpu, code_capability)};
+    const Args args = {problem, plan(problem, logits.dtype, gpu, code_capability)};
     caller.launch_best("the sampler", sample_grid::entries(), suits, args);
   });
 }

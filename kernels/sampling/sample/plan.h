@@ -10,6 +10,6 @@
 namespace kernel_grid::sampling {
 
 // `code_capability` is that of the code that will run. Code for an older GPU has no clusters, wherever its PTX runs.
-Split plan(int64_t rows, uint32_t width, DType dtype, const Device& gpu, int code_capability);
+Split plan(const Problem& problem, DType dtype, const Device& gpu, int code_capability);
 
 }  // namespace kernel_grid::sampling

@@ -1,5 +1,5 @@
-// The exact search for the end of a filter, in rows where no shortlist holds the kept set. Each step is one pass: it
-// narrows a range of keys to one bin of a histogram, until a shortlist can hold the range.
+// The parts of the exact search for the end of a filter, in rows where no shortlist holds the kept set. Each step is
+// one pass: it narrows a range of keys to one bin of a histogram, until a shortlist can hold the range.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@ namespace kernel_grid::sampling {
 // that no rounding decides which side of an edge a logit is on.
 class EvenBins {
  public:
+  EvenBins() = default;
   __device__ __forceinline__ EvenBins(float max, float floor) {
     constexpr uint32_t kExponentBits = 0x7F800000;
     per_unit_ = __uint_as_float(__float_as_uint(__fdividef(kBins - 3, max - floor)) & kExponentBits);
@@ -42,6 +43,18 @@ class EvenBins {
   bool exist_;
 };
 
+// The weight of the elements that have a bit in `mask`. It is rounded once, and not for each of them.
+template <class T>
+__device__ __forceinline__ uint64_t weigh_roughly(const Group<T>& group, uint32_t mask, const Weights& weights) {
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < Group<T>::kSize; ++i) {
+    const float weight = weight_of(group.logit(i), weights.max(), weights.scale());
+    if (mask >> i & 1) sum += weight;
+  }
+  return weights.of_sum(sum);
+}
+
 // Adds the amounts of a group's logits from `floor` on, each of which must fit 32 bits. All additions are under way
 // before the first result is needed, and the rare carries are made up for afterwards.
 template <class T>
@@ -62,6 +75,30 @@ __device__ __forceinline__ void add_group(Histogram& histogram, const EvenBins& 
   for (; carries; carries &= carries - 1) atomicAdd(&histogram.high[bins.of(group.logit(__ffs(carries) - 1))], 1);
 }
 
+// How a step divides the range [begin, end). Even bins suit the first step, which meets most of the row. Otherwise a
+// bin is a run of 2^shift keys.
+template <class T>
+struct Bins {
+  EvenBins even;
+  bool are_even;
+  int shift;
+
+  Bins() = default;
+  __device__ __forceinline__ Bins(Order<T> order, float max, Key begin, Key end)
+      : even(max, order.floor_of(end)), are_even(begin == 0 && order.token(end) == 0 && even.exist()) {
+    shift = ::max(64 - int(kLogBins) - __clzll(end - 1 - begin), 0);
+  }
+
+  // Adds the elements that have a bit in `mask`, one by one.
+  __device__ __forceinline__ void add(Histogram& histogram, Order<T> order, const Group<T>& group, uint32_t mask,
+                                      Key begin, const Weights& weights) const {
+    for (; mask; mask &= mask - 1) {
+      const Key key = group.key(order, __ffs(mask) - 1);
+      histogram.add(are_even ? even.of(order.logit(key)) : (key - begin) >> shift, weights(order.logit(key)));
+    }
+  }
+};
+
 struct Search {
   // The last kept key is in [begin, end). When the search is over, the two are equal.
   Key begin;
@@ -73,40 +110,21 @@ struct Search {
 
   __device__ __forceinline__ bool is_over() const { return begin == end; }
 
-  // `share` is that of a Goal, and `spare` is as for the histogram's search.
+  // Narrows the range to the bin in which a histogram's search has found the goal.
   template <class T>
-  __device__ __forceinline__ void narrow(const Row<T>& row, const Weights& weights, const float& share,
-                                         Histogram& histogram, uint64_t* spare) {
-    const Order<T> order = row.order();
-    const float floor = order.floor_of(end);
-    const EvenBins even(weights.max(), floor);
-    // Even bins suit the first step, which meets most of the row. Otherwise a bin is a run of 2^shift keys.
-    const bool is_even = begin == 0 && order.token(end) == 0 && even.exist();
-    const int shift = max(64 - int(kLogBins) - __clzll(end - 1 - begin), 0);
-
-    team::sync();
-    histogram.clear();
-    __syncthreads();
-    row.for_each_group(floor, [&](const Group<T>& group) {
-      if (is_even && weights.fit_32_bits()) return add_group(histogram, even, group, floor, weights);
-      for (uint32_t mask = row.within(group, begin, end); mask; mask &= mask - 1) {
-        const Key key = group.key(order, __ffs(mask) - 1);
-        histogram.add(is_even ? even.of(order.logit(key)) : (key - begin) >> shift, weights(order.logit(key)));
-      }
-    });
-    const Found found =
-        histogram.search(spare, [&](uint64_t sum, uint64_t total) { return sum >= Goal{goal, share}.given(total); });
+  __device__ __forceinline__ void narrow(Order<T> order, const Weights& weights, Goal sought, const Found& found) {
+    const Bins<T> bins(order, weights.max(), begin, end);
     if (found.bin == kBins) {
       begin = end;
       return;
     }
-    goal = Goal{goal, share}.given(found.total) - found.before;
-    if (is_even) {
-      if (found.bin > 0) begin = order.end_at(even.floor(found.bin - 1));
-      end = min(end, order.end_at(even.floor(found.bin)));
+    goal = sought.given(found.total) - found.before;
+    if (bins.are_even) {
+      if (found.bin > 0) begin = order.end_at(bins.even.floor(found.bin - 1));
+      end = min(end, order.end_at(bins.even.floor(found.bin)));
     } else {
-      begin += Key{found.bin} << shift;
-      end = min(end, begin + (Key{1} << shift));
+      begin += Key{found.bin} << bins.shift;
+      end = min(end, begin + (Key{1} << bins.shift));
     }
     // A token that weighs less than 1 may have been rounded to nothing, and then the sum says nothing of their number.
     const float least = floorf(weights.unrounded(order.floor_of(end)));

@@ -17,6 +17,11 @@ inline constexpr float kMinTemperature = 1e-5f;
 // A higher temperature is lowered to this one, whose reciprocal is still a normal float.
 inline constexpr float kMaxTemperature = 1e37f;
 
+// From this share on, a GPU applies top-p by drawing from the whole row, and again from the tokens before the winner
+// for as long as the winner is dropped. That takes 1 - log(top_p) tries on average, and a batch waits for its worst
+// row.
+inline constexpr float kLeastTopPToReject = 0.6f;
+
 struct Settings {
   float temperature;
   uint32_t top_k;  // It is zero if the filter is off.
@@ -25,27 +30,34 @@ struct Settings {
   bool joint;
 
   static KERNEL_GRID_HOST_DEVICE Settings greedy() { return {1, 1, 1, 0, false}; }
+  static KERNEL_GRID_HOST_DEVICE Settings unfiltered() { return {1, 0, 1, 0, false}; }
+
+  static KERNEL_GRID_HOST_DEVICE float clamped(float value, float most, float if_nan) {
+    return value != value ? if_nan : fminf(fmaxf(value, 0), most);
+  }
+  static KERNEL_GRID_HOST_DEVICE float temperature_of(float given) { return clamped(given, kMaxTemperature, 1); }
 
   // value_of(parameter) gives the row's value, as PerRow does.
   template <class ValueOf>
   static KERNEL_GRID_HOST_DEVICE Settings of(const Problem& problem, ValueOf value_of) {
-    const auto clamped = [&](Parameter parameter, float most, float if_nan) {
-      const float value = std::bit_cast<float>(static_cast<uint32_t>(value_of(parameter)));
-      return value != value ? if_nan : fminf(fmaxf(value, 0), most);
-    };
+    const auto real = [&](Parameter which) { return std::bit_cast<float>(static_cast<uint32_t>(value_of(which))); };
     const uint64_t k = value_of(kTopK);
-    const Settings settings = {.temperature = clamped(kTemperature, kMaxTemperature, 1),
+    const Settings settings = {.temperature = temperature_of(real(kTemperature)),
                                .top_k = k < problem.width ? static_cast<uint32_t>(k) : 0,
-                               .top_p = clamped(kTopP, 1, 1),
-                               .min_p = clamped(kMinP, 1, 0),
+                               .top_p = clamped(real(kTopP), 1, 1),
+                               .min_p = clamped(real(kMinP), 1, 0),
                                .joint = problem.joint};
     return settings.temperature < kMinTemperature ? greedy() : settings;
   }
 
   // A token's weight is 2^(scale * (logit - max)).
-  KERNEL_GRID_HOST_DEVICE float scale() const {
+  KERNEL_GRID_HOST_DEVICE float scale() const { return scale_of(temperature); }
+  static KERNEL_GRID_HOST_DEVICE float scale_of(float temperature) {
 #ifdef __CUDA_ARCH__
-    return __fdividef(kLog2E, temperature);
+    // This is one instruction. A division would allow for subnormal numbers, which the range of temperatures rules out.
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(temperature));
+    return __fmul_rn(reciprocal, kLog2E);
 #else
     return kLog2E / temperature;
 #endif

@@ -34,23 +34,108 @@ __device__ __forceinline__ void sort_few(Key* keys, uint32_t count) {
   __syncthreads();
 }
 
-// With this many, a block needs under 80 KB of shared memory, which every supported GPU has.
+// Appends the keys of a group's elements that have a bit in `mask`. Those that do not fit are only counted.
+template <class T>
+__device__ __forceinline__ void append(const Group<T>& group, Order<T> order, uint32_t mask, Key* keys, uint32_t& count,
+                                       uint32_t capacity) {
+  if (mask == 0) return;
+  uint32_t place = atomicAdd(&count, __popc(mask));
+  if (place + __popc(mask) > capacity) return;
+  for (; mask; mask &= mask - 1) keys[place++] = group.key(order, __ffs(mask) - 1);
+}
+
+// With this many, a block needs about 80 KB of shared memory, which every supported GPU has.
 inline constexpr uint32_t kShortlistCapacity = 4096;
 
+// The members of a cluster post each other their keys, if each has no more than its share of this many.
+inline constexpr uint32_t kPostedKeys = 256;
+
 struct ShortlistStorage {
-  Key keys[kShortlistCapacity];
+  // A list overwrites the bounds of a draw.
+  union {
+    Key keys[kShortlistCapacity];
+    Bounds bounds;
+  };
+  union {
+    Letter letters[kPostedKeys / 2];
+    Key keys[kPostedKeys];
+  } posted;
   uint64_t of_warps[kWarps];
   Key cut;
   uint32_t own_count;
   uint32_t others_count;
+
+  // A barrier must come between this and the making of a list.
+  __device__ __forceinline__ void clear() {
+    if (threadIdx.x == 0) own_count = others_count = 0;
+  }
 };
 
+// The whole team makes a list in two steps: each block adds its own keys, and then the members share them. The keys
+// are in no particular order.
 template <class T>
 class Shortlist {
  public:
-  // The whole team calls this, after a barrier. The keys are in no particular order.
-  __device__ __forceinline__ Shortlist(ShortlistStorage& storage, const Row<T>& row, Key begin, Key end)
-      : list_(storage), order_(row.order()), size_(gather(row, begin, end)) {}
+  __device__ __forceinline__ Shortlist(ShortlistStorage& storage, Order<T> order) : list_(storage), order_(order) {}
+
+  // Adds the elements of a group that have a bit in `mask`.
+  __device__ __forceinline__ void add(const Group<T>& group, uint32_t mask) const {
+    append(group, order_, mask, list_.keys, list_.own_count, kShortlistCapacity);
+  }
+
+  // Adds the block's keys below `end`, of which none is at -inf.
+  __device__ __forceinline__ void add_below(const Row<T>& row, Key end) const {
+    // A warp reads up to this many slots together, one after the other. With more, each lane reads its own.
+    constexpr uint32_t kFewSlots = 2;
+    uint32_t wanted = row.slots_below(end);
+    uint32_t count = warp::sum(__popc(wanted));
+    if (count > kFewSlots) {
+      return row.for_each_group(wanted, [&](const Group<T>& group) { add(group, group.below(order_, end)); });
+    }
+#pragma unroll 1
+    for (; count > 0; --count) {
+      const uint32_t owner = first_lane_with(wanted), slot = warp::broadcast(__ffs(wanted) - 1, owner);
+      if (warp::lane() == owner) wanted &= wanted - 1;
+      row.for_each_token_of(owner, slot, [&](uint32_t bits, uint32_t token) {
+        const Key key = order_.key(bits, token);
+        if (key >= end) return;
+        if (const uint32_t place = atomicAdd(&list_.own_count, 1); place < kShortlistCapacity) list_.keys[place] = key;
+      });
+    }
+  }
+
+  // Each block appends the keys of the other members to its own.
+  __device__ __forceinline__ void share(Post& post) {
+    __syncthreads();
+    const uint32_t own = size_ = list_.own_count;
+    if (team::size() == 1) return;
+
+    // Each member sends its count, and as many keys as it has room for, two in a letter.
+    post.expect(kPostedKeys / 2 + team::size());
+    const uint32_t room = kPostedKeys >> team::log_size();
+    const auto member_at = [&](uint32_t place) { return (place << team::log_size()) / kPostedKeys; };
+    if (const uint32_t place = 2 * threadIdx.x; place < kPostedKeys) {
+      const uint32_t i = place & (room - 1);
+      const Key one = i < own ? list_.keys[i] : 0, another = i + 1 < own ? list_.keys[i + 1] : 0;
+      const Letter letter = {uint32_t(one), uint32_t(one >> 32), uint32_t(another), uint32_t(another >> 32)};
+      post.send_if(true, member_at(place), list_.posted.letters[(team::member() * room + i) / 2], letter);
+    } else if (warp::index() == kWarps - 1) {
+      post.send_to_all(team::member(), Letter{own});
+    }
+    const Tray tray = post.receive();
+    const uint32_t count = warp::lane() < team::size() ? tray.letters[warp::lane()].x : 0;
+    size_ = warp::sum(count);
+    if (__any_sync(warp::kAllLanes, count > room)) {
+      if (fits()) fetch_from_others(own);
+      return;
+    }
+    if (const uint32_t from = member_at(threadIdx.x); from < team::size() && from != team::member()) {
+      if ((threadIdx.x & (room - 1)) < tray.letters[from].x) {
+        list_.keys[own + atomicAdd(&list_.others_count, 1)] = list_.posted.keys[threadIdx.x];
+      }
+    }
+    __syncthreads();
+  }
 
   // If it does not, nothing else may be asked of the list.
   __device__ __forceinline__ bool fits() const { return size_ <= kShortlistCapacity; }
@@ -78,10 +163,11 @@ class Shortlist {
   }
 
   __device__ __forceinline__ Key draw(Draw<T> draw, Winners& winners, Key end) const {
+    if (size_ == 1) return (*this)[0];
     for_each(end, [&](Key key) { draw.consider(key); });
     draw.publish_warp(winners);
     __syncthreads();
-    return draw.of_block(winners);
+    return draw.of_block(winners).key;
   }
 
   // The end of the shortest prefix of the sorted keys below `end` whose weight reaches the goal, or zero if none does.
@@ -134,47 +220,32 @@ class Shortlist {
     return warp::lane() < kWarps ? list_.of_warps[warp::lane()] : 0;
   }
 
-  // Each block lists its own keys, and then appends those of the other members. Returns how many there are.
-  __device__ __forceinline__ uint32_t gather(const Row<T>& row, Key begin, Key end) const {
-    if (threadIdx.x == 0) list_.own_count = list_.others_count = 0;
-    __syncthreads();
-    row.for_each_group(order_.floor_of(end), [&](const Group<T>& group) {
-      uint32_t mask = row.within(group, begin, end);
-      if (mask == 0) return;
-      uint32_t place = atomicAdd(&list_.own_count, __popc(mask));
-      if (place + __popc(mask) > kShortlistCapacity) return;
-      for (; mask; mask &= mask - 1) list_.keys[place++] = group.key(order_, __ffs(mask) - 1);
-    });
+  // The warps of a block divide the other members among them, and each member's keys among those that it gets.
+  __device__ __forceinline__ void fetch_from_others(uint32_t own) const {
     team::sync();
-    if (team::size() == 1) return list_.own_count;
-
-    // The warps of a block divide the other members among them, and each member's keys among those that it gets.
     const uint32_t member = warp::index() & (team::size() - 1), part = warp::index() >> team::log_size();
     if (member != team::member()) {
       const ShortlistStorage& other = team::of(member, list_);
-      const uint32_t all = warp::broadcast(other.own_count, 0), share = ceil_div(all * uint64_t{team::size()}, kWarps);
+      const uint32_t all = warp::broadcast(other.own_count, 0), share = ceil_div(all * team::size(), kWarps);
       const uint32_t first = min(part * share, all), count = min(share, all - first);
       uint32_t place = 0;
-      if (warp::lane() == 0) place = list_.own_count + atomicAdd(&list_.others_count, count);
+      if (warp::lane() == 0) place = own + atomicAdd(&list_.others_count, count);
       place = warp::broadcast(place, 0);
-      if (all <= kShortlistCapacity && place + count <= kShortlistCapacity) {
 #pragma unroll 1
-        for (uint32_t i = warp::lane(); i < count; i += 2 * warp::kLanes) {
-          // Two loads are under way at once, since each takes long.
-          const uint32_t j = i + warp::kLanes < count ? i + warp::kLanes : i;
-          const Key one = other.keys[first + i], another = other.keys[first + j];
-          list_.keys[place + i] = one;
-          list_.keys[place + j] = another;
-        }
+      for (uint32_t i = warp::lane(); i < count; i += 2 * warp::kLanes) {
+        // Two loads are under way at once, since each takes long.
+        const uint32_t j = i + warp::kLanes < count ? i + warp::kLanes : i;
+        const Key one = other.keys[first + i], another = other.keys[first + j];
+        list_.keys[place + i] = one;
+        list_.keys[place + j] = another;
       }
     }
     team::sync();
-    return list_.own_count + list_.others_count;
   }
 
   ShortlistStorage& list_;
   Order<T> order_;
-  uint32_t size_;
+  uint32_t size_ = 0;
 };
 
 }  // namespace kernel_grid::sampling

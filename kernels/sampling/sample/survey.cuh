@@ -1,45 +1,48 @@
 // The first pass, and for a peaked row the only full one. It finds the maximum and the sums of weights, notes each
-// thread's maxima for later passes to skip by, and draws the token if no filter is on.
+// thread's maxima for later passes to skip by, and may already draw a token.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/sampling/sample/draw.cuh"
-#include "kernels/sampling/sample/row.cuh"
-#include "kernels/sampling/sample/settings.h"
+#include "kernels/runtime/device/dependent_launch.cuh"
+#include "kernels/sampling/sample/conclusions.cuh"
+#include "kernels/sampling/sample/parameters.cuh"
+#include "kernels/sampling/sample/task.cuh"
 
 namespace kernel_grid::sampling {
-
-// What a survey has to find beyond the maxima.
-struct Wants {
-  bool weight;
-  bool raw_weight;
-  bool leaders;
-  bool draw;
-};
-
-// Of a part of the row, or of all of it. Both weights are sums relative to `max`, and the raw one has no temperature.
-struct alignas(16) Totals {
-  float max;
-  float weight;
-  float raw_weight;
-  float other_max;  // It is the maximum of that half of the part in which `max` is not.
-};
-
-// Strips are added up in two levels, of which only the second crosses blocks. A bundle is every kBundles-th strip, so
-// it belongs to one block in a team of any size.
-inline constexpr uint32_t kBundles = kMaxTeamSize;
-static_assert(kMaxStrips == kBundles * kBundles, "both levels add up as many parts");
-
-struct SurveyStorage {
-  Totals strips[kMaxStrips];
-  Totals bundles[kBundles];
-};
-
 namespace survey_detail {
 
-// A finite stand-in for the maximum of tokens that are all -inf, so that their weights are zero and not NaN.
-__device__ __forceinline__ float finite(float max) { return fmaxf(max, -kMaxFloat); }
+// Does all that needs no global memory, and so may overlap with the kernel before this one.
+template <class T>
+__device__ __forceinline__ void prepare(const Task<T>& task) {
+  const Row<T>& row = task.row;
+  uint32_t tile = row.first_tile();
+#pragma unroll 1
+  do {
+    row.prefetch(tile);
+  } while (task.args.split.prefetches_all && (tile = row.tile_after(tile)) < row.width());
+  Shared& shared = task.shared;
+  shared.histogram.clear();
+  shared.shortlist.clear();
+  task.best_strips().open();
+  task.post.open();
+}
+
+// Every warp waits for this before it starts on its logits, so it has no branch, and does not bring the parameters into
+// range first as Settings does. Each comparison is such that NaN means the default.
+template <class T>
+__device__ __forceinline__ Wants wants_of(const Task<T>& task, const Parameters& parameters) {
+  const Problem& problem = task.args.problem;
+  const float top_p = parameters.real(kTopP);
+  const bool is_greedy = parameters.real(kTemperature) < kMinTemperature;
+  const bool has_top_k = parameters.integer(kTopK) - 1 < problem.width - 1;
+  const bool has_other_filter = is_greedy | has_top_k | (parameters.real(kMinP) > 0);
+  const bool always_weighs = problem.joint | (problem.width > Weights::kMaxUnweighedWidth);
+  return {.weight = bool((top_p < 1) & (!has_other_filter | (always_weighs & !is_greedy)) & !task.is_second_team()),
+          .raw_weight = problem.logprob != nullptr,
+          .draw = bool(task.draws() & !has_other_filter & !(top_p < kLeastTopPToReject)),
+          .best_strips = task.lists_best_strips()};
+}
 
 template <class T>
 __device__ __forceinline__ float weigh(const Group<T>& group, float max, float scale) {
@@ -52,88 +55,119 @@ __device__ __forceinline__ float weigh(const Group<T>& group, float max, float s
   return even + odd;
 }
 
-}  // namespace survey_detail
-
-// Adds up one part from each lane, always in the same order.
-__device__ __forceinline__ Totals add_up(const Totals& part, float scale, Wants wants) {
-  Totals sum = {warp_max(part.max), 0, 0, 0};
-  const auto of_warp = [&](float weight, float scale) {
-    return warp::float_sum(__fmul_rn(weight, weight_of(part.max, survey_detail::finite(sum.max), scale)));
-  };
-  if (wants.weight) sum.weight = of_warp(part.weight, scale);
-  if (wants.raw_weight) sum.raw_weight = of_warp(part.raw_weight, kLog2E);
-  return sum;
-}
-
-// Reads this warp's strips. `group` is its first, whose load is already under way.
+// Reads this warp's strips, and notes their maxima, totals and bounds. `group` is its first if that tile is plain.
 template <class T>
-__device__ __forceinline__ void read_strips(const Row<T>& row, Group<T> group, float scale, Wants wants, Draw<T>& draw,
-                                            Winners& winners, SurveyStorage& storage) {
-  using namespace survey_detail;
+__device__ __forceinline__ void read_strips(const Task<T>& task, Group<T> group, float scale, Wants wants,
+                                            const Draw<T>& draw) {
+  const Row<T>& row = task.row;
   Totals lane = {-kInfinity, 0, 0};
-  uint32_t slot = 0, tile = 0, next = row.strip_start(0);
-  if (row.slots() == 0) return;
-  while (true) {
-    const bool ends_strip = ++tile == row.tiles_per_strip();
-    next = ends_strip ? row.strip_start(slot + 1) : next + Group<T>::kTileTokens;
-    const float group_max = group.max(), old_max = lane.max;
-    lane.max = select::ptx::max_or_nan(old_max, group_max);
-    const float base = finite(lane.max);
-    if (wants.weight) lane.weight = fmaf(lane.weight, weight_of(old_max, base, scale), weigh(group, base, scale));
-    if (wants.raw_weight) {
-      lane.raw_weight = fmaf(lane.raw_weight, weight_of(old_max, base, kLog2E), weigh(group, base, kLog2E));
-    }
-    if (wants.draw) draw.consider(row, group, group_max, winners);
+  float bound = -kInfinity;
+  uint32_t slot = 0, best_ticket = Bounds::kNoTicket, second_ticket = Bounds::kNoTicket;
+#pragma unroll 1
+  for (uint32_t tile = row.first_tile(); tile < row.width();) {
+    if (!row.is_plain(tile)) group = row.template load_irregular<true>(tile);
+    // The hashes come first, since most of their work needs no logit, and so hides the wait for the loads.
+    if (wants.draw) bound = fmaxf(bound, draw.bound_of(group));
+    const float old_max = lane.max;
+    lane.max = select::ptx::max_or_nan(old_max, group.max());
+    const auto with_group = [&, base = finite_max(lane.max)](float sum, float scale) {
+      return fmaf(sum, weight_of(old_max, base, scale), weigh(group, base, scale));
+    };
+    if (wants.weight) lane.weight = with_group(lane.weight, scale);
+    if (wants.raw_weight) lane.raw_weight = with_group(lane.raw_weight, kLog2E);
 
-    const bool is_last = ends_strip && slot + 1 == row.slots();
-    if (!is_last) group = row.load(next);
+    const bool ends_strip = row.ends_strip(tile);
+    tile = row.tile_after(tile);
+    if (row.is_plain(tile)) {
+      group = row.load_plain(tile);
+    } else {
+      row.prefetch(tile);
+    }
     if (!ends_strip) continue;
     row.slot_max(slot) = lane.max;
+    if (wants.draw) {
+      const uint32_t ticket = task.shared.shortlist.bounds.note(slot, bound);
+      second_ticket = min(second_ticket, max(best_ticket, ticket));
+      best_ticket = min(best_ticket, ticket);
+    }
+    if (wants.best_strips) task.best_strips().announce(row.strip_in(slot), warp_max(lane.max));
     const Totals strip = add_up(lane, scale, wants);
-    if (warp::lane() == 0) storage.strips[slot * kWarps + threadIdx.x / warp::kLanes] = strip;
-    if (is_last) break;
+    if (warp::lane() == 0) task.shared.strips[slot * kWarps + threadIdx.x / warp::kLanes] = strip;
     lane = {-kInfinity, 0, 0};
-    tile = 0;
+    bound = -kInfinity;
     ++slot;
   }
-}
-
-// After a barrier, each of the block's first warps adds up one of its bundles.
-__device__ __forceinline__ void add_up_bundles(uint32_t strips, float scale, Wants wants, SurveyStorage& storage) {
-  const uint32_t bundle = warp::index(), per_block = kBundles >> team::log_size();
-  if (bundle >= per_block) return;
-  const uint32_t own_strip = warp::lane() * per_block + bundle;
-  Totals part = {-kInfinity, 0, 0};
-  if (own_strip * team::size() + team::member() < strips) part = storage.strips[own_strip];
-  Totals sum = add_up(part, scale, wants);
-  if (wants.leaders) {
-    const bool is_odd = warp::lane() % 2;
-    sum.other_max = fminf(warp_max(is_odd ? part.max : -kInfinity), warp_max(is_odd ? -kInfinity : part.max));
+  if (!wants.draw) return;
+  const uint32_t best = __reduce_min_sync(warp::kAllLanes, best_ticket);
+  const uint32_t second = __reduce_min_sync(warp::kAllLanes, best_ticket == best ? second_ticket : best_ticket);
+  if (warp::lane() < 2) {
+    task.shared.winners.best_tickets[warp::lane() * kWarps + threadIdx.x / warp::kLanes] = warp::lane() ? second : best;
   }
-  if (warp::lane() == 0) storage.bundles[bundle] = sum;
 }
 
-// After a team sync, this gives a lane the totals of one bundle. The upper lanes get its other maximum, with no weight.
-__device__ __forceinline__ Totals bundle_of_lane(const SurveyStorage& storage, Wants wants) {
-  const uint32_t bundle = warp::lane() % kBundles;
-  const Totals totals = team::of(bundle & (team::size() - 1), storage.bundles[bundle >> team::log_size()]);
-  return warp::lane() < kBundles ? totals : Totals{wants.leaders ? totals.other_max : -kInfinity, 0, 0};
-}
+}  // namespace survey_detail
 
-// The maxima of disjoint parts of the row, in falling order. So at least n + 1 logits reach values[n].
-struct Leaders {
-  static constexpr uint32_t kCount = warp::kLanes;
+// Leaves its findings in shared memory, and ends with a barrier.
+template <class T>
+__device__ __forceinline__ void survey(Task<T>& task) {
+  using namespace survey_detail;
+  const Row<T>& row = task.row;
+  Shared& shared = task.shared;
 
-  float values[kCount];
+  Parameters parameters(task.args.problem);
+  prepare(task);
+  wait_and_admit_next_kernel();
+  parameters.load();
+  Group<T> first_group = {};
+  if (row.is_plain(row.first_tile())) first_group = row.load_plain(row.first_tile());
+  __syncwarp();
+  const Noise noise(parameters.integer(kSeed), parameters.integer(kPosition));
+  const float scale = Settings::scale_of(Settings::temperature_of(parameters.real(kTemperature)));
+  const Wants wants = wants_of(task, parameters);
+  if (threadIdx.x < kParameters) shared.parameters[threadIdx.x] = parameters.own();
+  if (threadIdx.x == 0) shared.noise = noise;
+  __syncwarp();
+  Draw<T> draw(row.order(), noise, scale);
+  read_strips(task, first_group, scale, wants, draw);
+  __syncthreads();
 
-  // The lane's number replaces the last bits of a rank, so that no two are equal. The values lose those bits too.
-  __device__ __forceinline__ void rank(float mine) {
-    const uint32_t lowered = float_rank(mine) | (warp::kLanes - 1), unique = lowered - warp::lane();
-    uint32_t place = 0;
-#pragma unroll
-    for (int other = 0; other < warp::kLanes; ++other) place += warp::broadcast(unique, other) < unique;
-    values[place] = fmaxf(__uint_as_float(select::Format<float>::bits_of(lowered)), -kInfinity);
+  // From here on, the last warps each have a job of their own, which they do side by side.
+  enum Job { kSearchBlock, kChooseStrips, kConcludeDraw, kConcludeBound, kConcludeWeights, kConcludeLeaders, kJobs };
+  const int job = kWarps - 1 - warp::index();
+  task.post.expect(kBundles + (wants.draw ? team::size() : 0));
+  send_bundles(shared.strips, row.strips(), scale, wants, task.post);
+  Settings asked = Settings::unfiltered();
+  if (job == kSearchBlock) {
+    if (wants.draw) {
+      const Winner winner = draw.search_block(row, shared.shortlist.bounds, shared.winners);
+      task.post.send_to_all(kFirstWinnerLetter + team::member(), winner);
+    }
+  } else if (job == kChooseStrips) {
+    if (wants.best_strips) task.best_strips().choose(task.top_count());
+  } else if (job < kJobs && !task.is_second_team()) {
+    asked = Settings::of(task.args.problem, [&](Parameter which) { return shared.parameters[which]; });
   }
-};
+  // The first warps list the keys of the best strips while the letters are under way.
+  if (wants.best_strips) {
+    __syncthreads();
+    task.best_strips().list();
+  }
+  const Tray tray = task.post.receive();
+
+  if (job == kConcludeLeaders) {
+    conclude_leaders(task, asked, tray);
+  } else if (job >= kConcludeDraw && job < kJobs) {
+    const Totals totals = add_up(bundle_of_lane(tray), scale, wants);
+    if (job == kConcludeDraw) {
+      const Key drawn = wants.draw ? draw.of_team(tray, kFirstWinnerLetter) : kNoKey;
+      if (warp::lane() == 0) conclude_draw(task, asked, totals, drawn, wants);
+    } else if (warp::lane() == 0 && job == kConcludeBound) {
+      conclude_bound(task, asked, totals);
+    } else if (warp::lane() == 0) {
+      conclude_weights(task, asked, totals);
+    }
+  }
+  __syncthreads();
+}
 
 }  // namespace kernel_grid::sampling

@@ -1,5 +1,6 @@
-// The blocks that share a row: a cluster, or a single block. A member writes only its own shared memory, and after a
-// sync it may read that of the others. All members reach the same decisions, so none has to announce one.
+// The blocks that share a row: a cluster, or a single block. After a sync, a member may read the shared memory of the
+// others, and a further barrier of the cluster must then keep them from changing it or exiting. All members reach the
+// same decisions, so none has to announce one.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +8,8 @@
 namespace kernel_grid::sampling::team {
 
 #if __CUDA_ARCH__ >= 900
+
+inline constexpr bool kCanBeCluster = true;
 
 __device__ __forceinline__ uint32_t size() { return __clusterSizeInBlocks(); }
 __device__ __forceinline__ uint32_t member() { return blockIdx.x & (size() - 1); }
@@ -24,18 +27,26 @@ __device__ __forceinline__ T& pinned(T& shared) {
       __cvta_shared_to_generic(__reduce_max_sync(~0u, uint32_t(__cvta_generic_to_shared(&shared)))));
 }
 
-// The fences cover shared memory only. The barrier's own ordering would also wait for global memory, which is slower.
+// A barrier of the cluster in two halves. It orders no memory.
+__device__ __forceinline__ void arrive() {
+  if (size() > 1) asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
+__device__ __forceinline__ void wait() {
+  if (size() > 1) asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+// The fence covers shared memory only. The barrier's own ordering would also wait for global memory, which is slower.
 __device__ __forceinline__ void sync() {
   __syncthreads();
   if (size() == 1) return;
-  asm volatile(
-      "fence.release.sync_restrict::shared::cta.cluster;"
-      "barrier.cluster.arrive.relaxed.aligned;"
-      "barrier.cluster.wait.aligned;" ::
-          : "memory");
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  arrive();
+  wait();
 }
 
 #else
+
+inline constexpr bool kCanBeCluster = false;
 
 __device__ __forceinline__ uint32_t size() { return 1; }
 __device__ __forceinline__ uint32_t member() { return 0; }
@@ -50,6 +61,8 @@ __device__ __forceinline__ T& pinned(T& shared) {
   return shared;
 }
 
+__device__ __forceinline__ void arrive() {}
+__device__ __forceinline__ void wait() {}
 __device__ __forceinline__ void sync() { __syncthreads(); }
 
 #endif

@@ -1,4 +1,5 @@
 // What the sampler would allocate and launch on GPUs that need not be there.
+#include <algorithm>
 #include <bit>
 
 #include "kernels/runtime/testing/recording_caller.h"
@@ -61,12 +62,11 @@ TEST(strips_cover_the_row_and_depend_on_nothing_else) {
   for (const Device& gpu : gpus_served_by(sample_grid::entries())) {
     for (const int64_t width : {1, 512, 513, 50257, 131072, 131073, 262144, 2147483647}) {
       const Split alone = split_of(gpu, 1, width);
-      const int64_t strip_tokens = int64_t{alone.tiles_per_strip} * kTileBytes / 4;
-      CHECK(alone.strips <= kMaxStrips && alone.strips == ceil_div(width, strip_tokens));
+      CHECK(alone.strips == std::min<int64_t>(ceil_div(width, kTileBytes / 4), kMaxStrips));
       CHECK(width >> alone.token_bits == 0);
       for (const int64_t rows : {1, 5, 33, 200, 100000}) {
         const Split split = split_of(gpu, rows, width);
-        CHECK(split.strips == alone.strips && split.tiles_per_strip == alone.tiles_per_strip);
+        CHECK(split.strips == alone.strips);
         CHECK(std::has_single_bit(split.team_size) && static_cast<int>(split.team_size) <= gpu.max_cluster_size);
         CHECK(split.team_size == 1 || (has_code_with_clusters(gpu) && rows * split.team_size <= gpu.sm_count));
       }
@@ -81,6 +81,17 @@ TEST(few_rows_are_split_among_idle_sms) {
   CHECK(split_of(kH100, 64, 128256).team_size == 2);
   CHECK(split_of(kH100, 256, 128256).team_size == 1);
   CHECK(split_of(kH100, 1, 1000).team_size == 1);
+}
+
+TEST(top_tokens_get_a_second_team_only_while_sms_are_idle) {
+  const auto has_second_team = [](int64_t rows, std::optional<int64_t> logprobs) {
+    RecordingCaller caller(kH100);
+    draw(caller, caller.tensor("logits", {rows, 128256}, DType::kFloat32), logprobs);
+    return caller.launches.at(0).args<Args>().split.has_second_team;
+  };
+  if (!has_code_with_clusters(kH100)) return;
+  CHECK(has_second_team(1, 5));
+  CHECK(!has_second_team(1, 0) && !has_second_team(1, {}) && !has_second_team(64, 5));
 }
 
 TEST(a_refused_cluster_is_followed_by_a_smaller_one) {

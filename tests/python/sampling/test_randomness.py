@@ -88,13 +88,13 @@ def results(logits, **settings):
 @on_both_devices
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 def test_a_row_gives_the_same_bits_in_any_batch_and_slot(device, dtype):
-    """On a GPU these batch sizes reach every size of team. The odd width gives each slot another alignment."""
+    """On a GPU these batch sizes reach every size and number of teams. The odd width varies the slots' alignment."""
     on_gpu = device == "cuda"
     kinds = ["zipf", "normal", "flat", "few_values", "peak_in_one_place", "half_masked"]
     logits, settings = mixed_batch(kinds * (2 if on_gpu else 1), 140_001 if on_gpu else 1001, dtype, device)
     settings["seed"] = torch.arange(len(logits), device=device)
     expected = results(logits, **settings)
-    for size in (1, 7, 15, 30, 60, 120):
+    for size in (1, 3, 7, 15, 30, 60, 120):
         for rows in torch.randperm(len(logits), device=device).split(size)[: math.ceil(120 / size)]:
             got = results(logits[rows], **{name: column[rows] for name, column in settings.items()})
             for mine, theirs in zip(got, expected, strict=True):

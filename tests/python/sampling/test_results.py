@@ -74,6 +74,25 @@ def test_draws_at_the_end_of_a_wide_nucleus(device):
 
 
 @on_both_devices
+@pytest.mark.parametrize("dtype", DTYPES[:2], ids=str)
+def test_a_nucleus_that_ends_at_the_unfiltered_winner(device, dtype):
+    """A quick sum cannot tell whether such a winner is kept. The draw must still agree with filter_logits."""
+    logits = torch.randn(30, 20_000, device=device).to(dtype)
+    winners = deep_select.sample(logits, seed=9)
+    reference = Reference(logits)
+    shares = reference.scaled.softmax(1)
+    before = (shares.cumsum(1) - shares).gather(1, reference.place.gather(1, winners[:, None]))[:, 0]
+    kept_winners = 0
+    for shift in (-2e-5, -1e-6, 0, 1e-6, 2e-5):
+        top_p = (before + shift).clamp(0, 1).float()
+        tokens = deep_select.sample(logits, top_p=top_p, seed=9)
+        Reference(logits, top_p=top_p).check_tokens(tokens, 9)
+        assert torch.equal(tokens, deep_select.sample(deep_select.filter_logits(logits, top_p=top_p), seed=9))
+        kept_winners += int((tokens == winners)[top_p > 0.6].sum())
+    assert 0 < kept_winners < 5 * (before > 0.6).sum()
+
+
+@on_both_devices
 def test_known_kept_sets(device):
     logits = torch.tensor([0.1, 0.4, 0.2, 0.2, 0.1], device=device).log()
 
@@ -115,6 +134,8 @@ def test_logits_at_the_ends_of_float32(device):
     largest = torch.finfo(torch.float32).max
     logits = torch.full((64, 3000), -largest, device=device)
     logits[32:, 5:9] = largest
+    # Scaled by the temperature, these overflow to the same infinity as their neighbours, but must still lose.
+    logits[32:, 9:2000:7] = largest / 2
     for settings in ({}, {"top_p": 0.5}, {"top_k": 3}, {"min_p": 0.1}):
         tokens = deep_select.sample(logits, temperature=0.01, seed=3, **settings)
         Reference(logits, temperature=0.01, **settings).check_tokens(tokens, 3)

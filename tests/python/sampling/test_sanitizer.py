@@ -1,4 +1,4 @@
-"""A few launches that take every route through the kernel, for compute-sanitizer. docs/sampling.md has the command.
+"""A few launches that take every route through the kernel, which tests.gpu_suite also runs under compute-sanitizer.
 
 Inputs and expected results are made on the CPU, so the sanitizer sees hardly any kernel but ours.
 """
@@ -18,17 +18,22 @@ REQUESTS = [
     ("zipf", 0.9, 50, 0.9, 0.0),
     ("zipf", 1.0, 0, 0.95, 0.0),
     ("normal", 1.0, 0, 1.0, 0.05),
-    ("normal", 1.0, 0, 0.9, 0.0),
+    ("normal", 1.0, 0, 0.62, 0.0),
+    ("normal", 1.0, 0, 0.4, 0.0),
+    ("normal", 1.0, 600, 0.9, 0.0),
+    ("constant", 0.0, 0, 1.0, 0.0),
     ("few_values", 1.0, 4500, 0.5, 0.0),
     ("nan", 1.0, 0, 0.9, 0.0),
 ]
 
 
-# The first width goes to a single block, and the second to a cluster where there are any.
+# On a GPU with clusters, a row gets one block, a cluster, and a cluster with a second one for its top tokens.
 @requires_gpu
-@pytest.mark.parametrize(("dtype", "width"), [(torch.float16, 4999), (torch.bfloat16, 20_001), (torch.float32, 8192)])
-def test_routes(dtype, width):
-    kinds, *columns = zip(*REQUESTS, strict=True)
+@pytest.mark.parametrize(
+    ("dtype", "width", "copies"), [(torch.float16, 4999, 4), (torch.bfloat16, 20_001, 1), (torch.float32, 6144, 1)]
+)
+def test_routes(dtype, width, copies):
+    kinds, *columns = zip(*REQUESTS * copies, strict=True)
     logits = torch.cat([ROWS[kind]((1, width)) for kind in kinds]).to(dtype)
     settings = dict(zip(("temperature", "top_k", "top_p", "min_p"), map(torch.tensor, columns), strict=True))
     reference = Reference(logits, **settings)
