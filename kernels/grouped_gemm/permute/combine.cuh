@@ -26,15 +26,8 @@ __global__ void __launch_bounds__(routing::kRowBlockThreads) combine_kernel(cons
     Packet<float, N> sum = {};
     for (int64_t first = 0; first < map.slots; first += kBatch) {
       int64_t rows[kBatch];
-      float factors[kBatch];
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) rows[i] = first + i < map.slots ? map.row(token, first + i) : -1;
-      weights.visit([&](const auto* values) {
-#pragma unroll
-        for (int i = 0; i < kBatch; ++i) {
-          factors[i] = values && first + i < map.slots ? to_float(values[token * map.slots + first + i]) : 1.0f;
-        }
-      });
 
       // No branch between the loads, so that they overlap: an absent slot reads row 0 and is left out of the sum.
       bool present[kBatch];
@@ -45,6 +38,15 @@ __global__ void __launch_bounds__(routing::kRowBlockThreads) combine_kernel(cons
         values[i] = load_row_packet<N>(static_cast<const Element*>(args.permuted) + (present[i] ? rows[i] : 0) * width +
                                        column);
       }
+
+      // The branch on their type comes after those loads, so that it does not hold them up.
+      float factors[kBatch];
+      weights.visit([&](const auto* values) {
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+          factors[i] = values && first + i < map.slots ? to_float(values[token * map.slots + first + i]) : 1.0f;
+        }
+      });
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
 #pragma unroll
