@@ -67,7 +67,7 @@ def test_the_first_grouped_gemm_operators():
     assert_same([result, c], [expected, expected])
     assert_same(torch.autograd.grad(result.sum(), a), torch.autograd.grad(expected.sum(), a))
     cost = normal(9, 4).cuda()
-    expected = backend.sinkhorn(cost.clone(), 1e-3, 9)
+    expected = backend.sinkhorn(cost.clone(), 1e-3, max_iters=9)
     torch.ops.grouped_gemm.sinkhorn_(cost, 1e-3, 9)
     assert_same(cost, expected)
 
