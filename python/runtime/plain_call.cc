@@ -1,5 +1,7 @@
 #include "python/runtime/plain_call.h"
 
+#include "python/runtime/dispatch_keys.h"
+
 namespace kernel_grid::python {
 namespace {
 
@@ -17,11 +19,15 @@ struct Torch {
         is_grad_enabled(torch.attr("is_grad_enabled")),
         is_autocasting(native.attr("_is_any_autocast_enabled")),
         interceptors{native.attr("_len_torch_dispatch_stack"), native.attr("_is_tracing"),
-                     native.attr("_are_functorch_transforms_active")} {}
+                     native.attr("_are_functorch_transforms_active")},
+        interceptor_keys(DispatchKeys::watch(native, {"Python", "Tracer", "FuncTorchDynamicLayerFrontMode"})) {}
 
   bool is_intercepting(bool autocast_matters) const {
-    for (const Object& question : interceptors) {
-      if (is_true(PyObject_CallNoArgs(question.get()))) return true;
+    // Each of the three works through a dispatch key, and a look at those spares most calls half a microsecond.
+    if (!interceptor_keys || interceptor_keys->any_is_on()) {
+      for (const Object& question : interceptors) {
+        if (is_true(PyObject_CallNoArgs(question.get()))) return true;
+      }
     }
     if (PyLong_AsLong(Object::steal(PyObject_GetAttr(forward_ad.get(), current_level.get())).get()) >= 0) return true;
     return autocast_matters && is_true(PyObject_CallNoArgs(is_autocasting.get()));
@@ -35,6 +41,7 @@ struct Torch {
   }
 
   Object tensor_type, parameter_type, forward_ad, is_grad_enabled, is_autocasting, interceptors[3];
+  std::optional<DispatchKeys> interceptor_keys;
   Object current_level = interned("_current_level"), requires_grad = interned("requires_grad");
 };
 

@@ -66,9 +66,14 @@ class Contexts {
     const bool named =
         driver().get_stream_context(stream, &context) == CUDA_SUCCESS && driver().get_id(context, &id) == CUDA_SUCCESS;
 
+    const auto matches = [&](const Entry& entry) { return entry.ordinal == ordinal && entry.id == id; };
+
+    // Most processes have one context, which is found without the lock.
+    if (const Entry* newest = newest_.load(std::memory_order_acquire); newest && matches(*newest) && !shrink) {
+      return newest->device;
+    }
     const std::lock_guard lock(mutex_);
-    const auto known =
-        std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.ordinal == ordinal && entry.id == id; });
+    const auto known = std::ranges::find_if(entries_, matches);
     if (known != entries_.end() && !shrink) return known->device;
     Device device = known != entries_.end() ? known->device : get_device(ordinal);
     CUdevResource share{};
@@ -76,7 +81,8 @@ class Contexts {
       device.sm_count = static_cast<int>(share.sm.smCount);
     }
     if (shrink) device.max_cluster_size = std::max(device.max_cluster_size / 2, 1);
-    return entries_.emplace_front(Entry{ordinal, id, std::move(device)}).device;
+    newest_.store(&entries_.emplace_front(Entry{ordinal, id, std::move(device)}), std::memory_order_release);
+    return entries_.front().device;
   }
 
  private:
@@ -88,6 +94,7 @@ class Contexts {
 
   std::mutex mutex_;
   std::deque<Entry> entries_;
+  std::atomic<const Entry*> newest_ = nullptr;
 };
 
 Contexts& contexts() {
