@@ -25,9 +25,13 @@ __device__ __forceinline__ void turn(float& p, float& q, float2 by) {
   p = turned_p;
 }
 
+// Left to itself, the compiler aims for 2,048 threads on an SM. To save the registers, it then holds a thread's second
+// load back until the first packet is turned, which makes the interleaved order take half as long again.
+inline constexpr int kThreadsPerSm = 1536;
+
 // A thread turns N pairs of a head, which it moves as two packets of N elements.
 template <class Config, bool Interleaved, int N>
-__global__ void __launch_bounds__(Config::threads) rope_kernel(const Args args) {
+__global__ void __launch_bounds__(Config::threads, kThreadsPerSm / Config::threads) rope_kernel(const Args args) {
   using Element = typename Config::Element;
   __shared__ float2 rotations[kPairsPerRound];
 
