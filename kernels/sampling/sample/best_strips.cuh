@@ -96,8 +96,9 @@ class BestStrips {
     }
   }
 
-  // After a third barrier, this writes the first `count` tokens. It returns false if the list does not hold them.
-  __device__ __forceinline__ bool write(const TopTokens<T>& top_tokens, uint32_t count) const {
+  // After a third barrier, this writes the first `count` tokens, and for a greedy row the first one as the drawn token
+  // too. It returns false if the list does not hold them.
+  __device__ __forceinline__ bool write(const TopTokens<T>& top_tokens, uint32_t count, bool is_greedy) const {
     const uint32_t listed = warp::broadcast(storage_.listed, 0);
     if (listed == 0 || listed > kThreads) return false;
     // A key's place is the number of smaller keys. Four threads count them together, if there are enough threads. The
@@ -115,7 +116,10 @@ class BestStrips {
       place += __shfl_xor_sync(warp::kAllLanes, place, 1);
       place += __shfl_xor_sync(warp::kAllLanes, place, 2);
     }
-    if (part == 0 && mine < listed && place < count) top_tokens.write(place, key);
+    if (part == 0 && mine < listed && place < count) {
+      top_tokens.write(place, key);
+      if (is_greedy && place == 0) top_tokens.write_drawn(key);
+    }
     __syncwarp();
     return true;
   }
