@@ -7,7 +7,7 @@
 namespace kernel_grid::python {
 
 const TensorView& EagerCall::view(PyObject* object, const char* name, Use use) {
-  const Tensor& tensor = keep(Tensor(object, name));
+  const Tensor& tensor = tensors_.emplace_front(object, name);
   if (leader_ == nullptr) leader_ = &tensor;
   if (use == Use::kWrite) written_.push_back(&tensor);
   return tensor;

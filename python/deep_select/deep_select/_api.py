@@ -15,6 +15,9 @@ _link_values = library.operator("link_values", TO_COLUMNS)
 
 NAN_MARKER = 0x3F3F3F3F
 
+_select_if_plain = select_rows._run_if_plain
+_new_tuple = tuple.__new__
+
 # torch.export.load needs the result's type before any call.
 if hasattr(getattr(sys.modules.get("torch"), "Tensor", None), "__dlpack_c_exchange_api__"):
     from . import _torch_export  # noqa: F401
@@ -110,10 +113,12 @@ def topk(
         None,  # output_value
         False,  # return_columns
     )
-    # A call takes little longer than its launch, so even the steps of Operator.__call__ and of TopkResult() count.
-    results = select_rows.run_if_plain(args, return_value is not False)
-    if results is not NotImplemented:
-        return tuple.__new__(TopkResult, (results[0], results[1] if output_idx is None else output_idx))
+    # A call takes little longer than its launch, so even the frames of Operator.run_if_plain and TopkResult() count.
+    compiler = sys.modules.get("torch.compiler")
+    if compiler is not None and not compiler.is_dynamo_compiling():
+        results = _select_if_plain(args, 0 if return_value is False else 1)
+        if results is not NotImplemented:
+            return _new_tuple(TopkResult, (results[0], results[1] if output_idx is None else output_idx))
     values, indices = _select_in_framework(args, return_value, output_idx is not None or output_raw_idx is not None)
     return TopkResult(values, indices if output_idx is None else output_idx)
 

@@ -91,7 +91,7 @@ def sample(
     framework = framework_of(logits, "logits")
     if seed is None:
         seed = new_seed(framework, logits)
-    elif type(seed) is int and 2**63 <= seed < 2**64:
+    elif isinstance(seed, int) and 2**63 <= seed < 2**64:
         seed -= 2**64  # The operator takes these 64 bits as a signed number.
 
     # An operator takes each setting as a tensor or None, and a number that counts only without the tensor. A helper or

@@ -75,25 +75,24 @@ class Operator:
 
     def __call__(self, *args: Any) -> Any:
         """Run it under autograd. Without a ``Gradient``, a backward pass that reaches a result raises."""
-        return self._call(args, True)
+        results = self.run_if_plain(args, True)
+        return self._call_in_framework(args, True) if results is NotImplemented else results
 
     def detached(self, *args: Any) -> Any:
         """Run it as an operator whose documentation says that it has no gradient: its results are constants."""
-        return self._call(args, False)
+        results = self.run_if_plain(args, False)
+        return self._call_in_framework(args, False) if results is NotImplemented else results
 
     def run_if_plain(self, args: tuple[Any, ...], differentiate: bool) -> Any:
         """Run a call that no framework needs to see. For any other, return NotImplemented."""
         # The dispatcher costs more than a kernel launch, so a call that torch need not see goes around it.
-        torch = sys.modules.get("torch")
-        if torch is None or torch.compiler.is_dynamo_compiling():
+        # Python cannot cache an attribute of torch itself, since that module has a __getattr__.
+        compiler = sys.modules.get("torch.compiler")
+        if compiler is None or compiler.is_dynamo_compiling():
             return NotImplemented
         return self._run_if_plain(args, self._options | differentiate)
 
-    def _call(self, args: tuple[Any, ...], differentiate: bool) -> Any:
-        results = self.run_if_plain(args, differentiate)
-        if results is not NotImplemented:
-            return results
-
+    def _call_in_framework(self, args: tuple[Any, ...], differentiate: bool) -> Any:
         torch = sys.modules.get("torch")
         tensors = self.signature.tensors(args)
         if torch is not None and tensors and isinstance(tensors[0][1], torch.Tensor) and _is_recent(torch):

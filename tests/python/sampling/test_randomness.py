@@ -36,7 +36,7 @@ def test_frequencies(device, varied, settings):
 @on_both_devices
 def test_a_number_as_seed_counts_up_by_row(device):
     logits = torch.zeros(2, 3, 1000, device=device)
-    for seed in (5, -2, 2**32 - 3, 2**63 - 2, 2**64 - 2):
+    for seed in (5, -2, 2**32 - 3, 2**63 - 2, 2**64 - 2, type("Seed", (int,), {})(2**63)):
         signed = [(seed + row + 2**63) % 2**64 - 2**63 for row in range(6)]
         expected = deep_select.sample(logits, seed=torch.tensor(signed, device=device).view(2, 3))
         assert torch.equal(deep_select.sample(logits, seed=seed), expected)
