@@ -9,6 +9,11 @@ import zipfile
 DEMO = "//tests/tools/demo:wheel"
 DEMO_FOLDER = "tests/tools/demo/"
 
+# TORCH_CUDA_ARCH_LIST in NVIDIA's containers. It counts only without the flag, which NO_FLAG takes back.
+X86_CONTAINER = "7.5 8.0 8.6 9.0 10.0 12.0+PTX"
+GRACE_CONTAINER = "8.0 8.6 9.0 10.0 11.0 12.0+PTX"
+NO_FLAG = "--//:cuda_archs="
+
 
 def cuda_commands(checkout, *flags, target=DEMO, **variables):
     query = f"mnemonic(CudaCompile, deps({target}))"

@@ -2,13 +2,9 @@
 
 import pytest
 
-from tests.proofs.support import DEMO, codes, cuda_commands, member
+from tests.proofs.support import DEMO, GRACE_CONTAINER, NO_FLAG, X86_CONTAINER, codes, cuda_commands, member
 
-# TORCH_CUDA_ARCH_LIST in NVIDIA's containers.
-X86_CONTAINER = "7.5 8.0 8.6 9.0 10.0 12.0+PTX"
-GRACE_CONTAINER = "8.0 8.6 9.0 10.0 11.0 12.0+PTX"
 BOTH = {"sm_80", "sm_86", "sm_90a", "sm_100", "sm_100a", "sm_120", "compute_120"}
-NO_FLAG = "--//:cuda_archs="
 
 
 @pytest.mark.parametrize(("archs", "wanted"), [(X86_CONTAINER, BOTH), (GRACE_CONTAINER, BOTH | {"sm_110"})])

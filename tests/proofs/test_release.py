@@ -3,7 +3,7 @@
 import json
 import sys
 
-from tests.proofs.support import DEMO, clean_python, run, sha256
+from tests.proofs.support import DEMO, GRACE_CONTAINER, NO_FLAG, clean_python, run, sha256
 from tools.testing.checkout import Checkout
 
 ONE_ARCH = "--//:cuda_archs=9.0a"
@@ -35,6 +35,10 @@ def test_auditwheel_confirms_the_manylinux_tag(fresh_checkout):
 def test_every_wheel_passes_the_gate_with_cuda_12(fresh_checkout):
     result = fresh_checkout.bazel("build", "--//:cuda_version=12.9", ONE_ARCH, "//:wheels")
     assert result.stderr.count("-1.0.0+cu129-") == 4
+
+
+def test_the_main_wheel_passes_the_gate_for_a_containers_architectures(fresh_checkout):
+    fresh_checkout.bazel("build", NO_FLAG, "//:wheel", TORCH_CUDA_ARCH_LIST=GRACE_CONTAINER)
 
 
 def test_the_newest_toolkit(fresh_checkout):
