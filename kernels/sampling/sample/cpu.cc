@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <optional>
 
 #include "kernels/runtime/host/parallel_for.h"
 #include "kernels/sampling/sample/cpu_row.h"
@@ -27,12 +28,18 @@ float exp2_of_negative(float exponent) {
   return series * std::bit_cast<float>(std::bit_cast<uint32_t>(rounded) << 23);
 }
 
-double weigh(const Row& row, float scale) {
+// The weight of the keys below `end`.
+double weigh(const Row& row, float scale, Key end = end_at(std::numeric_limits<float>::lowest())) {
   // Each lane of a vector keeps a sum of its own.
   std::array<double, kChunkSize> sums = {};
   const float max = row.max();
-  row.for_each_chunk(-std::numeric_limits<float>::max(), [&](const Chunk& chunk, float) {
-    for (uint32_t i = 0; i < kChunkSize; ++i) sums[i] += exp2_of_negative((chunk.logits[i] - max) * scale);
+  const uint32_t end_rank = end >> 32, end_token = token_of(end);
+  row.for_each_chunk(logit_of(end - 1), [&](const Chunk& chunk, float) {
+    for (uint32_t i = 0; i < kChunkSize; ++i) {
+      const bool counts = rank_of(chunk.logits[i]) < end_rank + (chunk.first + i < end_token);
+      const float weight = exp2_of_negative((chunk.logits[i] - max) * scale);
+      sums[i] += counts ? weight : 0.f;
+    }
   });
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
@@ -86,7 +93,15 @@ Key end_of_first(const Row& row, uint32_t count, Key end) {
   return search(row, std::min(end, end_at(row.floor_of_first(count))), {0, static_cast<double>(count)});
 }
 
-Key end_of_kept(const Row& row, const Settings& settings) {
+// What top-k and min-p keep, less some tokens that top-p is sure to drop, and the goal of top-p if it is on.
+struct Candidates {
+  Key end;
+  std::optional<Goal> top_p;
+
+  Key end_of_kept(const Row& row) const { return top_p ? search(row, end, *top_p) : end; }
+};
+
+Candidates candidates_of(const Row& row, const Settings& settings) {
   const double weight = settings.weighs_whole_row() ? weigh(row, settings.scale()) : 0;
   const double exact_floor = static_cast<double>(row.max()) - settings.depth(weight / row.width());
   float floor =
@@ -95,9 +110,9 @@ Key end_of_kept(const Row& row, const Settings& settings) {
 
   Key end = end_at(floor);
   if (settings.top_k > 0) end = end_of_first(row, settings.top_k, end);
-  if (!settings.has_top_p()) return end;
+  if (!settings.has_top_p()) return {end, std::nullopt};
   const double amount = settings.weighs_whole_row() ? std::max(settings.top_p * weight, 1.0) : -1;
-  return search(row, end, {settings.scale(), amount, settings.top_p});
+  return {end, Goal{settings.scale(), amount, settings.top_p}};
 }
 
 Key draw(const Row& row, Key end, float temperature, Noise noise) {
@@ -123,6 +138,21 @@ Key draw(const Row& row, Key end, float temperature, Noise noise) {
     }
   });
   return best;
+}
+
+// The best candidate is the best kept token if top-p keeps it, and one sum tells that far sooner than a search.
+Key draw_kept(const Row& row, const Settings& settings, Noise noise) {
+  // The search adds in another order, so it has to decide about a sum that is this close to the goal.
+  constexpr double kMargin = 1e-6;
+  Candidates candidates = candidates_of(row, settings);
+  while (settings.weighs_whole_row() && settings.top_p >= kLeastTopPToReject) {
+    const Key winner = draw(row, candidates.end, settings.temperature, noise);
+    const double share_of_goal = weigh(row, settings.scale(), winner) / candidates.top_p->amount;
+    if (share_of_goal < 1 - kMargin) return winner;
+    if (share_of_goal < 1 + kMargin) break;
+    candidates.end = winner;
+  }
+  return draw(row, candidates.end_of_kept(row), settings.temperature, noise);
 }
 
 // `winner` is kNoKey for a row that has none.
@@ -169,13 +199,13 @@ void run_rows(const Problem& problem, DType dtype, int64_t first, int64_t last) 
     const Row row(problem, dtype, index);
     const auto value_of = [&](Parameter parameter) { return problem.parameters[parameter][index]; };
     const Settings settings = row.max() == kInfinity ? Settings::greedy() : Settings::of(problem, value_of);
-    const Key end = row.is_valid() ? end_of_kept(row, settings) : kNoKey;
     if (!problem.tokens) {
+      const Key end = row.is_valid() ? candidates_of(row, settings).end_of_kept(row) : kNoKey;
       AnyFloats{nullptr, dtype}.visit([&]<class T>(T*) { write_masked<T>(problem, index, end); });
       continue;
     }
     const Noise noise(value_of(kSeed), value_of(kPosition));
-    const Key winner = row.is_valid() ? draw(row, end, settings.temperature, noise) : kNoKey;
+    const Key winner = row.is_valid() ? draw_kept(row, settings, noise) : kNoKey;
     problem.tokens[index] = row.is_valid() ? int64_t{token_of(winner)} : -1;
     if (problem.logprob) write_logprobs(problem, index, row, winner);
   }
