@@ -21,6 +21,7 @@ __device__ __forceinline__ void conclude_draw(const Task<T>& task, const Setting
   task.shared.drawn = drawn;
   task.shared.has_bounds = wants.draw && totals.max < kInfinity;
   task.shared.has_written = is_kept;
+  task.shared.draws_first = wants.best_strips && asked.top_k == 1;
 }
 
 // Finds the end of the kept set as far as it follows from the totals alone.

@@ -21,6 +21,7 @@ struct Shared {
   bool has_bounds;   // Whether the bounds of a draw are there.
   bool is_level;     // Whether every bundle holds the row's maximum.
   bool has_written;  // Whether the survey has written the drawn token.
+  bool draws_first;  // Whether the row is greedy, and the drawn token is written with the top tokens.
   Totals totals;
   Leaders leaders;
   Weights weights;
