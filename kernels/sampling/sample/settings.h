@@ -17,7 +17,7 @@ inline constexpr float kMinTemperature = 1e-5f;
 // A higher temperature is lowered to this one, whose reciprocal is still a normal float.
 inline constexpr float kMaxTemperature = 1e37f;
 
-// From this share on, a GPU applies top-p by drawing from the whole row, and again from the tokens before the winner
+// From this share on, top-p is applied by drawing from the whole row, and again from the tokens before the winner
 // for as long as the winner is dropped. That takes 1 - log(top_p) tries on average, and a batch waits for its worst
 // row.
 inline constexpr float kLeastTopPToReject = 0.6f;
