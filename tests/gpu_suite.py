@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -43,8 +44,21 @@ def commands(pattern):
         yield str(file), [*pytest, file]
 
 
-def run(name, command, environment, logs, timeout):
+def wait(child, timeout, stopping):
+    """Return the verdict on a child. One that must end early is killed with all that it has started."""
+    deadline = time.monotonic() + timeout
+    while child.poll() is None:
+        if stopping.wait(0.1) or time.monotonic() > deadline:
+            os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+            return "STOPPED" if stopping.is_set() else "TIMED OUT"
+    return "ok" if child.returncode in (0, NO_TESTS) else "FAILED"
+
+
+def run(name, command, environment, logs, timeout, stopping):
     """Run one command into a log, print a line about it, and return whether it passed."""
+    if stopping.is_set():
+        return False
     if name.startswith("memcheck"):
         # Otherwise a stray access would land in another tensor of the same cached block, and go unseen.
         environment = environment | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
@@ -53,14 +67,20 @@ def run(name, command, environment, logs, timeout):
         child = subprocess.Popen(
             command, cwd=ROOT, env=environment, stdout=output, stderr=output, start_new_session=True
         )
-        try:
-            verdict = "ok" if child.wait(timeout) in (0, NO_TESTS) else "FAILED"
-        except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGKILL)
-            verdict = "TIMED OUT"
+        verdict = wait(child, timeout, stopping)
     summary = " ".join(log.read_text(errors="replace").splitlines()[-2 if " " in name else -1 :])
     print(f"{verdict:9} {time.time() - start:4.0f} s  {name}: {summary[:160]}", flush=True)
     return verdict == "ok"
+
+
+def run_all(work, jobs, environment, logs, timeout):
+    """Return whether each command passed. Each has a session of its own, so a signal to us does not reach it."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves SIGHUP.
+            signal.signal(number, lambda *_: stopping.set())
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(lambda job: run(*job, environment, logs, timeout, stopping), work))
 
 
 def main():
@@ -85,12 +105,12 @@ def main():
     jobs = args.jobs or max(1, min(os.cpu_count(), memory // GIGABYTES_PER_JOB))
     args.logs.mkdir(parents=True, exist_ok=True)
 
-    with tempfile.TemporaryDirectory() as site, ThreadPoolExecutor(jobs) as pool:
+    with tempfile.TemporaryDirectory() as site:
         for wheel in args.wheels:
             with zipfile.ZipFile(wheel) as archive:
                 archive.extractall(site)
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [site, os.getenv("PYTHONPATH")]))}
-        passed = list(pool.map(lambda job: run(*job, environment, args.logs, args.timeout), work))
+        passed = run_all(work, jobs, environment, args.logs, args.timeout)
     print(f"{sum(passed)} of {len(passed)} runs passed; the logs are in {args.logs}")
     sys.exit(not all(passed))
 
