@@ -18,14 +18,7 @@ __device__ __forceinline__ void prefetch_map(const CUtensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// Brings a box into L2. Coordinates come fastest first.
-__device__ __forceinline__ void prefetch_box(const CUtensorMap& map, int3 at) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(at.x), "r"(at.y),
-               "r"(at.z)
-               : "memory");
-}
-
-// What lies outside the tensor arrives as zeros, and counts among the barrier's bytes.
+// Coordinates come fastest first. What lies outside the tensor arrives as zeros, and counts among the barrier's bytes.
 __device__ __forceinline__ void load_box(void* box, const CUtensorMap& map, int3 at, Barrier& filled,
                                          Eviction eviction = Eviction::kNormal) {
   asm volatile(

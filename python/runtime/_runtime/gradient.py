@@ -40,13 +40,10 @@ class Gradient(NamedTuple):
             derivatives are right; an operator without a ``Gradient`` makes them raise.
         saved: The names of the tensors, arguments or results, that ``backward`` reads. It may also map each name to the
             arguments whose gradients need that tensor, which is then kept only if one of those is wanted.
-        constants: The names of float results that pass no gradient, such as one that exists only to be saved.
-            ``backward`` must not use their gradients, which torch then does not even make.
     """
 
     backward: Callable[..., Mapping[str, Tensor | None]]
     saved: Sequence[str] | Mapping[str, Collection[str]] = ()
-    constants: Collection[str] = ()
 
 
 class Record:

@@ -70,7 +70,7 @@ def call(operator: Operator, args: Sequence[Any], differentiate: bool) -> Any:
     linked = _Link.apply(forward, backward, *(tensor for _, tensor in sources))
     linked = linked if isinstance(linked, (list, tuple)) else [linked]
     outputs = _with_gaps(linked, is_result)
-    for name, tensor in zip(signature.results, outputs, strict=True):
-        if tensor is not None and (name in gradient.constants or not paddle.is_floating_point(tensor)):
+    for tensor in outputs:
+        if tensor is not None and not paddle.is_floating_point(tensor):
             tensor.stop_gradient = True
     return signature.pack(outputs)

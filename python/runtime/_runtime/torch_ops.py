@@ -58,14 +58,9 @@ def _register_gradient(name: str, signature: Signature, gradient: Gradient) -> N
         tensors = {parameter.name: tensor for parameter, tensor in signature.tensors(inputs)}
         tensors |= dict(zip(signature.results, signature.unpack(output), strict=True))
         ctx.save_for_backward(*(tensors.get(name) for name in ctx.record.saved_names))
-        if gradient.constants:
-            ctx.mark_non_differentiable(*(tensors[name] for name in gradient.constants))
-            # With several other results, each needs its zeros.
-            ctx.set_materialize_grads(len(signature.results) - len(gradient.constants) > 1)
 
     def backward(ctx: Any, *upstream: Tensor | None) -> tuple[Any, ...]:
-        flows = any(each is not None for each in upstream)
-        gradients = ctx.record.backward(ctx.saved_tensors, upstream) if flows else {}
+        gradients = ctx.record.backward(ctx.saved_tensors, upstream)
         return tuple(
             (nones if parameter.is_list else gradients.get(parameter.name)) if parameter.type == "Tensor" else None
             for parameter, nones in zip(signature.parameters, ctx.lists, strict=True)
