@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -79,8 +79,12 @@ def run_all(work, jobs, environment, logs, timeout):
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves SIGHUP.
             signal.signal(number, lambda *_: stopping.set())
-    with ThreadPoolExecutor(jobs) as pool:
-        return list(pool.map(lambda job: run(*job, environment, logs, timeout, stopping), work))
+    with futures.ThreadPoolExecutor(jobs) as pool:
+        runs = [pool.submit(run, *job, environment, logs, timeout, stopping) for job in work]
+        # Only this thread runs the handlers, and a signal does not always wake it from a wait.
+        while futures.wait(runs, timeout=0.1).not_done:
+            pass
+    return [each.result() for each in runs]
 
 
 def main():

@@ -38,12 +38,15 @@ def test_a_file_that_hangs_fails(tmp_path):
     assert verdicts(start(tmp_path, 0, "sleep 600")) == (["TIMED OUT"], "[False]")
 
 
+@pytest.mark.parametrize("thread", ["main", "worker"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_every_process_and_starts_no_more(tmp_path, number):
+def test_a_signal_ends_every_process_and_starts_no_more(tmp_path, number, thread):
     os.mkfifo(pipe := tmp_path / "pipe")
-    suite = start(tmp_path, 600, f"(sleep 60; echo survived) > '{pipe}' & wait", "exit 0")
+    suite = start(tmp_path, 600, f"(sleep 20; echo survived) > '{pipe}' & wait", "exit 0")
     # Opening waits for the grandchild to start, and reading waits for it to end.
     with pipe.open() as grandchild:
-        suite.send_signal(number)
+        # Linux offers the signal first to the thread whose id is given.
+        (worker,) = set(map(int, os.listdir(f"/proc/{suite.pid}/task"))) - {suite.pid}
+        os.kill(suite.pid if thread == "main" else worker, number)
         assert grandchild.read() == ""
     assert verdicts(suite) == (["STOPPED"], "[False, False]")
