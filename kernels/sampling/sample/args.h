@@ -63,6 +63,15 @@ inline constexpr int kWarps = kThreads / 32;
 // Each warp of a block can fetch the results of one block of its team.
 inline constexpr int kMaxTeamSize = kWarps;
 
+// What one team of each row has to find. The host works it out, which leaves the kernel fewer conditions to keep.
+struct Duty {
+  uint32_t top_count = 0;
+  uint32_t draws = false;
+
+  // From this k on, the shortlist of top-k holds the top tokens too.
+  uint32_t least_k_with_top_tokens = ~0u;
+};
+
 struct Split {
   uint32_t strips = 0;
   uint32_t team_size = 1;   // The blocks that share a row. It is a power of two.
@@ -73,6 +82,8 @@ struct Split {
 
   // Whether each row has a second team, which finds the top tokens while the first one draws.
   bool has_second_team = false;
+
+  Duty duties[2];
 
   // A thread remembers its greatest logit in each strip that it reads.
   constexpr uint32_t maxima_bytes() const { return ceil_div(strips, team_size * kWarps) * kThreads * sizeof(float); }

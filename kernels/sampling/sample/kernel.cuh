@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm) sample_kernel(const __
   extern __shared__ Shared memory[];
   Task<typename Config::Logit> task(args, team::pinned(memory[0]));
   survey(task);
-  const bool has_listed = task.lists_best_strips() && task.shared.totals.is_valid() &&
+  const bool has_listed = task.may_list_best_strips() && task.shared.totals.is_valid() &&
                           task.best_strips().write(task.top_tokens(), task.top_count(), task.shared.draws_first);
   const uint32_t listed = has_listed ? task.top_count() : 0;
   if (listed == task.top_count() && (task.shared.has_written || task.shared.draws_first || task.is_second_team()))

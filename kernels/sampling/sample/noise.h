@@ -24,11 +24,20 @@ class Noise {
   KERNEL_GRID_HOST_DEVICE uint32_t rough_hash(uint32_t token) const {
     constexpr uint32_t kMessageBytes = 16;
     uint32_t mixed = absorb(state_, token);
-    mixed = (mixed ^ mixed >> 16 ^ kMessageBytes) * 0x85EBCA6Bu;
+    mixed = (mixed ^ high_half(mixed) ^ kMessageBytes) * 0x85EBCA6Bu;
     return (mixed ^ mixed >> 13) * 0xC2B2AE35u;
   }
 
  private:
+  static KERNEL_GRID_HOST_DEVICE uint32_t high_half(uint32_t word) {
+#ifdef __CUDA_ARCH__
+    // This is the dot product of the halves with (0, 1). The unit that shifts is the busiest, and this uses another.
+    return __dp2a_lo(word, 0x100u, 0u);
+#else
+    return word >> 16;
+#endif
+  }
+
   static KERNEL_GRID_HOST_DEVICE uint32_t rotate(uint32_t word, int bits) {
 #ifdef __CUDA_ARCH__
     // The compiler would merge a rotation in C++ with the product before it, at the cost of one more instruction.

@@ -27,6 +27,14 @@ bool pays(uint32_t team_size, int64_t rows, uint32_t tiles, const Device& gpu) {
   return blocks <= gpu.sm_count && tiles >= team_size * (is_crowded ? kMinTilesPerCrowdedBlock : kMinTilesPerBlock);
 }
 
+// The duty of a row's only team.
+Duty whole_duty(const Problem& problem) {
+  Duty duty = {.top_count = problem.top_count, .draws = problem.tokens != nullptr};
+  // A joint top-p may end the list before k keys, and a greedy row needs no list at all.
+  if (!problem.joint) duty.least_k_with_top_tokens = std::max(problem.top_count, 2u);
+  return duty;
+}
+
 }  // namespace
 
 Split plan(const Problem& problem, DType dtype, const Device& gpu, int code_capability) {
@@ -41,6 +49,8 @@ Split plan(const Problem& problem, DType dtype, const Device& gpu, int code_capa
 
   split.prefetches_all = problem.rows * tiles <= kMaxPrefetchedBytes / kTileBytes;
   split.has_second_team = problem.top_count > 0 && 2 * problem.rows * split.team_size <= gpu.sm_count / 2;
+  split.duties[0] = split.has_second_team ? Duty{.draws = true} : whole_duty(problem);
+  split.duties[1] = {.top_count = problem.top_count};
   return split;
 }
 

@@ -27,9 +27,10 @@ __device__ __forceinline__ bool begins_with_ties(const Task<T>& task) {
 }
 
 // Applies the filters and draws. The list holds all keys below `reach`. If the kept set turns out to go further, the
-// outcome stays as it is.
+// outcome stays as it is. Top tokens that are not yet `listed` are written too, if the list is sorted and holds them.
 template <class T>
-__device__ __forceinline__ void settle_in(const Task<T>& task, const Shortlist<T>& list, Key reach, Outcome& outcome) {
+__device__ __forceinline__ void settle_in(const Task<T>& task, const Shortlist<T>& list, Key reach, Outcome& outcome,
+                                          uint32_t& listed) {
   Shared& shared = task.shared;
   const Settings& settings = shared.settings;
   Key end = min(outcome.end, reach);
@@ -47,6 +48,11 @@ __device__ __forceinline__ void settle_in(const Task<T>& task, const Shortlist<T
     }
   } else if (settings.needs_search() && !(holds_all && list.size() == 1)) {
     list.sort();
+    if (listed < task.top_count() && task.top_count() <= min(list.size(), kThreads)) {
+      if (threadIdx.x < task.top_count()) task.top_tokens().write(threadIdx.x, list[threadIdx.x]);
+      __syncwarp();
+      listed = task.top_count();
+    }
     if (settings.top_k > 0 && list.size() >= settings.top_k) {
       end = min(end, list[settings.top_k - 1] + 1);
       holds_all = true;
@@ -102,7 +108,7 @@ __device__ __forceinline__ Outcome settle(Task<T>& task, uint32_t listed) {
       Shortlist<T> list = task.new_shortlist();
       list.add_below(task.row, aim.reach);
       list.share(task.post);
-      if (list.fits()) settle_in(task, list, aim.reach, outcome);
+      if (list.fits()) settle_in(task, list, aim.reach, outcome, listed);
     }
   }
   const bool is_done = outcome.is_settled && (outcome.winner != kNoKey || !task.draws());

@@ -58,12 +58,11 @@ struct Task {
 
   // Where a row has two teams, the first only draws, and the second only writes the top tokens.
   __device__ __forceinline__ bool is_second_team() const { return blockIdx.y > 0; }
-  __device__ __forceinline__ bool draws() const { return args.problem.tokens && !is_second_team(); }
-  __device__ __forceinline__ uint32_t top_count() const {
-    return args.split.has_second_team && !is_second_team() ? 0 : args.problem.top_count;
-  }
+  __device__ __forceinline__ const Duty& duty() const { return args.split.duties[blockIdx.y]; }
+  __device__ __forceinline__ bool draws() const { return duty().draws; }
+  __device__ __forceinline__ uint32_t top_count() const { return duty().top_count; }
 
-  __device__ __forceinline__ bool lists_best_strips() const {
+  __device__ __forceinline__ bool may_list_best_strips() const {
     return top_count() > 0 && top_count() <= BestStrips<T>::kMostTokens;
   }
 

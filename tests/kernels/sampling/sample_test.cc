@@ -94,6 +94,19 @@ TEST(top_tokens_get_a_second_team_only_while_sms_are_idle) {
   CHECK(!has_second_team(1, 0) && !has_second_team(1, {}) && !has_second_team(64, 5));
 }
 
+TEST(one_team_draws_and_one_finds_the_top_tokens) {
+  for (const Device& gpu : gpus_served_by(sample_grid::entries())) {
+    for (const int64_t rows : {1, 8, 64}) {
+      RecordingCaller caller(gpu);
+      draw(caller, caller.tensor("logits", {rows, 128256}, DType::kFloat32), 5);
+      const Split split = caller.launches.at(0).args<Args>().split;
+      const Duty first = split.duties[0], second = split.has_second_team ? split.duties[1] : Duty{};
+      CHECK(first.draws && !second.draws && first.top_count + second.top_count == 5);
+      CHECK(first.least_k_with_top_tokens == 5 || second.top_count == 5);
+    }
+  }
+}
+
 TEST(a_refused_cluster_is_followed_by_a_smaller_one) {
   if (!has_code_with_clusters(kH100)) return;
   RecordingCaller caller(kH100);

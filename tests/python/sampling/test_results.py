@@ -48,6 +48,20 @@ def test_vocabularies(dtype, width, count):
         check(logits, count, joint=number % 2 == count % 2, **settings)
 
 
+# The shortlist of top-k yields the top tokens if it is sure to hold them, and these settings lie on both sides of that.
+# With 9 rows, each has a cluster and no second team; with 144, each has one block.
+@requires_gpu
+@pytest.mark.parametrize("count", [1, 5, 32, 512, 513])
+@pytest.mark.parametrize(("dtype", "width", "copies"), [(torch.bfloat16, 70_001, 1), (torch.float32, 16_384, 16)])
+def test_top_tokens_beside_a_filter(count, dtype, width, copies):
+    top_k = torch.tensor([count - 1, count, count + 1, 512, 513, 50, 0, 0, 0] * copies, device="cuda")
+    min_p = torch.tensor([0, 0, 0, 0, 0, 0.5, 1, 0.05, 1e-4] * copies, device="cuda")
+    for make in ROWS.values():
+        with torch.device("cuda"):
+            logits = make((len(top_k), width)).to(dtype)
+        check(logits, count, top_k=top_k, min_p=min_p)
+
+
 @on_both_devices
 @pytest.mark.parametrize("width", [1, 2, 7, 8, 63, 65, 511, 512, 513, 1024, 1025])
 def test_widths_around_those_of_vectors_and_tiles(device, width):
