@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from grouped_gemm import _cublas
+from grouped_gemm import _build_info, _cublas
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +14,10 @@ def cutlass_route(monkeypatch):
     """Fails the test if gmm turns to cuBLAS."""
     if torch.cuda.get_device_capability() not in [(9, 0), (10, 0), (10, 3)]:
         pytest.skip("this GPU has no CUTLASS kernel")
+    major, minor = torch.cuda.get_device_capability()
+    targets = (f"{major}.{minor}a", f"{major}.{minor}f", f"{major}.0f")
+    if not any(arch.startswith(targets) for arch in _build_info.CUDA_ARCHS):
+        pytest.skip("the wheel was built without this GPU's own instructions")
     monkeypatch.delenv("GROUPED_GEMM_BACKEND", raising=False)
     monkeypatch.setattr(_cublas, "load", lambda: pytest.fail("gmm asked for cuBLAS"))
 
