@@ -48,7 +48,7 @@ __device__ __forceinline__ void settle_in(const Task<T>& task, const Shortlist<T
     }
   } else if (settings.needs_search() && !(holds_all && list.size() == 1)) {
     list.sort();
-    if (listed < task.top_count() && task.top_count() <= min(list.size(), kThreads)) {
+    if (kShortlistYieldsTopTokens && listed < task.top_count() && task.top_count() <= min(list.size(), kThreads)) {
       if (threadIdx.x < task.top_count()) task.top_tokens().write(threadIdx.x, list[threadIdx.x]);
       __syncwarp();
       listed = task.top_count();

@@ -40,8 +40,8 @@ __device__ __forceinline__ Wants wants_of(const Task<T>& task, const Parameters&
   const bool has_other_filter = is_greedy | has_top_k | has_min_p;
   const bool always_weighs = problem.joint | (problem.width > Weights::kMaxUnweighedWidth);
   const uint32_t k = parameters.integer(kTopK);
-  const bool sorts_top_tokens =
-      has_top_k & !is_greedy & !has_min_p & (k >= task.duty().least_k_with_top_tokens) & (k <= kThreads);
+  const bool sorts_top_tokens = kShortlistYieldsTopTokens & has_top_k & !is_greedy & !has_min_p &
+                                (k >= task.duty().least_k_with_top_tokens) & (k <= kThreads);
   return {.weight = bool((top_p < 1) & (!has_other_filter | (always_weighs & !is_greedy)) & !task.is_second_team()),
           .raw_weight = problem.logprob != nullptr,
           .draw = bool(task.draws() & !has_other_filter & !(top_p < kLeastTopPToReject)),

@@ -12,6 +12,13 @@
 
 namespace kernel_grid::sampling {
 
+// Whether the sorted shortlist also yields the top tokens. On sm_80 that takes more registers than there are.
+#if __CUDA_ARCH__ >= 900
+inline constexpr bool kShortlistYieldsTopTokens = true;
+#else
+inline constexpr bool kShortlistYieldsTopTokens = false;
+#endif
+
 // What the steps after the survey need to know lives here too, which leaves the registers to their loops.
 struct Shared {
   uint64_t parameters[kParameters];
