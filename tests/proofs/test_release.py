@@ -33,7 +33,7 @@ def test_auditwheel_confirms_the_manylinux_tag(fresh_checkout):
 
 
 def test_every_wheel_passes_the_gate_with_cuda_12(fresh_checkout):
-    result = fresh_checkout.bazel("build", "--//:cuda_version=12.9", ONE_ARCH, "//:wheels")
+    result = fresh_checkout.bazel("build", "--//:cuda_version=12.9", "//:wheels")
     assert result.stderr.count("-1.0.0+cu129-") == 4
 
 
@@ -45,6 +45,7 @@ def test_the_newest_toolkit(fresh_checkout):
     flags = ("--//:cuda_version=13.5", ONE_ARCH)
     fresh_checkout.bazel("test", *flags, "//tests/tools/demo:all")
     assert fresh_checkout.output(*flags, DEMO).name.startswith("demo-1.0.0+cu135-")
+    fresh_checkout.bazel("build", "--//:cuda_version=13.5", "//:wheel")
 
 
 def test_two_uncached_builds_give_the_same_bytes(tmp_path):
