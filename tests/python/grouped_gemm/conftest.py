@@ -12,9 +12,9 @@ def _seed():
 @pytest.fixture
 def cutlass_route(monkeypatch):
     """Fails the test if gmm turns to cuBLAS."""
-    if torch.cuda.get_device_capability() not in [(9, 0), (10, 0), (10, 3)]:
-        pytest.skip("this GPU has no CUTLASS kernel")
     major, minor = torch.cuda.get_device_capability()
+    if (major, minor) not in [(9, 0), (10, 0), (10, 3)]:
+        pytest.skip("this GPU has no CUTLASS kernel")
     targets = (f"{major}.{minor}a", f"{major}.{minor}f", f"{major}.0f")
     if not any(arch.startswith(targets) for arch in _build_info.CUDA_ARCHS):
         pytest.skip("the wheel was built without this GPU's own instructions")
