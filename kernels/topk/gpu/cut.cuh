@@ -82,7 +82,7 @@ class CutFinder {
       const bool wins_whole = may_end && through.total <= goal.k + goal.slack;
       const bool has_too_few = is_past_bins && to_worst >> bins.shift < kBins;
       const uint32_t no_cut = has_too_few ? Cut::kTooFew : kUnsettled;
-      cut = {wins_whole ? worst : no_cut, worst, through.total, int32_t(through.before), through.total};
+      cut = Cut{wins_whole ? worst : no_cut, worst, through.total, int32_t(through.before), through.total};
       storage_.best_rank = best;
 
       const Prefix inside = {through.before - better.before, through.total - better.total};
