@@ -86,3 +86,8 @@ class Instance:
 
     def owns(self, kernel: Kernel) -> bool:
         return kernel.arch == self.arch and f"{len(self.namespace)}{self.namespace}" in kernel.symbol
+
+    def got_from_cub(self, kernel: Kernel) -> bool:
+        """Whether the kernel is one of CUB's or Thrust's, which cub_kernels moves into the row's namespace."""
+        scope = f"_ZN{len(self.namespace)}{self.namespace}"
+        return kernel.symbol.startswith((f"{scope}3cub", f"{scope}6thrust"))

@@ -36,6 +36,12 @@ def judge_alone(kernels: list[Kernel], budget: Budget, accepted: Accepted | None
     return [Verdict(k, demangled(k.symbol), fault(k, budget | accepted.budget(k), may_be_empty=True)) for k in kernels]
 
 
+def _are_as_listed(kernels: list[Kernel], instance: Instance) -> bool:
+    """CUB's kernels differ from one toolkit to the next, so a row may hold more of those than it lists."""
+    own = Counter(kernel.name for kernel in kernels if not instance.got_from_cub(kernel))
+    return own <= Counter(instance.kernels) <= Counter(kernel.name for kernel in kernels)
+
+
 def judge_grid(
     code: DeviceCode, instances: list[Instance], plain: Accepted | None = None
 ) -> tuple[list[Verdict], list[str]]:
@@ -49,8 +55,8 @@ def judge_grid(
         owned.update(kernels)
         budget = Budget(stack=instance.stack, spills=instance.spills)
         verdicts += [Verdict(k, f"{instance.name}: {k.name}", fault(k, budget), in_grid=True) for k in kernels]
-        found, expected = sorted(kernel.name for kernel in kernels), sorted(instance.kernels)
-        if found != expected:
+        if not _are_as_listed(kernels, instance):
+            found, expected = sorted(kernel.name for kernel in kernels), sorted(instance.kernels)
             mismatches.append(f"{instance.name} for {instance.arch} should hold {expected}, but holds {found}")
     others = [kernel for kernel in code.kernels if kernel not in owned]
     if plain is not None:

@@ -56,4 +56,10 @@ __global__ void owned(int* data) {
 }
 template __global__ void owned<row_sm_90a::Config>(int*);
 }  // namespace family
+
+#elif defined(CUB)
+// As cub_kernels would name one of CUB's. It takes stack, so that a budget has something to judge.
+namespace row_sm_90a::cub {
+__global__ void DeviceKernel(int a, int b, int c) { printf("%d %d %d", a, b, c); }
+}  // namespace row_sm_90a::cub
 #endif

@@ -107,6 +107,12 @@ def test_the_advice_names_the_flag_as_the_user_must_write_it(tmp_path):
         (["row.o"], {"namespace": "w_sm_90a"}, 1, "belongs to no row"),
         (["row.o"], {"ptx": True}, 1, "the PTX images should be {'sm_90a': 1}"),
         (["never_instantiated.o"], {}, 1, "but holds []"),
+        # CUB's kernels need not be listed, but they are judged, and one that is listed must be there.
+        (["row.o", "cub.o"], {"stack": 16}, 0, "grid.row: DeviceKernel"),
+        (["row.o", "cub.o"], {}, 1, "FAILED grid.row: DeviceKernel for sm_90a"),
+        (["row.o", "cub.o", "cub.o"], {"stack": 16, "kernels": ["owned", "DeviceKernel"]}, 0, "grid.row: owned"),
+        (["row.o"], {"kernels": ["owned", "DeviceKernel"]}, 1, "but holds ['owned']"),
+        (["row.o", "cub.o"], {"stack": 16, "kernels": ["DeviceKernel"]}, 1, "but holds ['DeviceKernel', 'owned']"),
     ],
 )
 def test_demands_exactly_the_expected_kernels(tmp_path, files, changes, status, text):
