@@ -35,6 +35,12 @@ def test_a_spill_fails_the_wheel_unless_the_gate_is_off_or_the_row_has_a_budget(
     checkout.replace(BUILD, '"ptxasopts"', '"budget": {"stack": 256, "spills": 99, "reason": "a test"}, "ptxasopts"')
     assert checkout.bazel("test", *tests).ran("CudaCompile") == []
 
+    # Figures for one toolkit count only when that toolkit builds.
+    checkout.replace(BUILD, '"spills": 99', '"toolkits": {"12.9": {"spills": 99}}')
+    assert re.search(failure, refusal(checkout))
+    checkout.replace(BUILD, '"12.9"', '"13.0"')
+    assert checkout.bazel("test", *tests).ran("CudaCompile") == []
+
 
 def test_a_kernel_that_two_architectures_would_share(checkout):
     shared = "template <int> __global__ void shared(int* p) { *p = 1; }\ntemplate __global__ void shared<0>(int*);\n"

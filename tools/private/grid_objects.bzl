@@ -1,7 +1,9 @@
 """Collects the objects of a grid's selected instances, writes their table, and declares their gate."""
 
+load("//tools/config:cuda_version.bzl", "CudaVersionInfo")
 load("//tools/config:selected_archs.bzl", "ArchsInfo")
 load("//tools/config:toolchains.bzl", "our_toolchains")
+load(":budget.bzl", "allowed")
 load(":codegen.bzl", "instance_name", "instance_namespace", "table_source")
 load(":gate.bzl", "gated_unit")
 load(":providers.bzl", "KernelsInfo")
@@ -29,9 +31,7 @@ def _grid_objects_impl(ctx):
             "name": "%s.%s" % (spec.name, instance.row),
             "namespace": instance_namespace(spec, instance),
             "ptx": archs[instance.arch],
-            "spills": instance.budget.get("spills", 0),
-            "stack": instance.budget.get("stack", 0),
-        }
+        } | allowed(instance.budget, ctx.attr._cuda_version[CudaVersionInfo].version)
         for instance in instances
     ]
     unit = gated_unit(ctx, spec.name, libraries, [instance.arch for instance in instances], expected)
@@ -46,5 +46,6 @@ grid_objects = rule(
         "names": attr.string_dict(doc = "The strings of the grid's spec."),
         "params": attr.string(doc = "JSON, as a list of pairs, because a JSON dict would be sorted."),
         "_archs": attr.label(default = "//tools/config:archs"),
+        "_cuda_version": attr.label(default = "//tools/config:cuda_version"),
     },
 )

@@ -4,6 +4,7 @@ The checks return a message, or None, so that tests can see them.
 """
 
 load("//tools/config:archs.bzl", "ARCHS", "FEATURES", "capability", "dotted", "parse_arch", "shared_memory_limit")
+load(":budget.bzl", "budget_error")
 
 visibility(["//tests/...", "//tools/..."])
 
@@ -41,13 +42,7 @@ def _value_error(key, value, params, options):
         valid, wanted = type(value) == kind, "of type " + kind
     if not valid:
         return "'%s' is %r, but must be %s" % (key, value, wanted)
-    return _budget_error(value) if key == "budget" else None
-
-def _budget_error(budget):
-    for key, value in budget.items():
-        if key != "reason" and (key not in ("spills", "stack") or type(value) != "int" or value < 0):
-            return "a budget has 'stack' and 'spills', which are counts, and 'reason'; this has %s = %r" % (key, value)
-    return None if budget.get("reason") else "a budget needs a 'reason'"
+    return budget_error(value) if key == "budget" else None
 
 def _row_error(row, params):
     if type(row) != "dict":

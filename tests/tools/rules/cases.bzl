@@ -2,6 +2,7 @@
 
 load("//tools:defs.bzl", "grid")
 load("//tools/config:archs.bzl", "dotted", "parse_ambient_list", "parse_arch_list")
+load("//tools/private:budget.bzl", "allowed")
 load("//tools/private:instances.bzl", "expand")
 
 def _equal(title, got, want):
@@ -32,6 +33,8 @@ def _built_for(want, **options):
 
 def _bad_row(want, **options):
     return _contains("bad row %r" % options, expand(_PARAMS, [_ROW | options], ["k"])[1], want)
+
+_BUDGET = {"reason": "r", "spills": 3, "stack": 8, "toolkits": {"12.9": {"spills": 9}, "13.10": {"spills": 0, "stack": 0}}}
 
 CASES = [
     _archs("9.0", "9.0"),
@@ -88,6 +91,16 @@ CASES = [
     _bad_row("no architecture can hold it", needs = ["wgmma", "tcgen05"]),
     _bad_row("a budget needs a 'reason'", budget = {"stack": 8}),
     _bad_row("this has stak = 8", budget = {"reason": "r", "stak": 8}),
+    _bad_row("'toolkits' must map releases of CUDA to dicts", budget = _BUDGET | {"toolkits": ["12.9"]}),
+    _bad_row("'toolkits' must map releases of CUDA to dicts", budget = _BUDGET | {"toolkits": {"12.9": 9}}),
+    _bad_row("\"13\" in a budget's 'toolkits' is not a release", budget = _BUDGET | {"toolkits": {"13": {}}}),
+    _bad_row("\"13.00\" in a budget's 'toolkits' is not a release", budget = _BUDGET | {"toolkits": {"13.00": {}}}),
+    _bad_row("13 in a budget's 'toolkits' is not a release", budget = _BUDGET | {"toolkits": {13: {}}}),
+    _bad_row("which are counts; this has spills = -1", budget = _BUDGET | {"toolkits": {"12.9": {"spills": -1}}}),
+    _equal("no budget", allowed({}, (13, 0)), {"spills": 0, "stack": 0}),
+    _equal("budget of an unlisted toolkit", allowed(_BUDGET, (13, 1)), {"spills": 3, "stack": 8}),
+    _equal("budget that a toolkit raises", allowed(_instances(budget = _BUDGET)[0].budget, (12, 9)), {"spills": 9, "stack": 8}),
+    _equal("budget that a toolkit lowers", allowed(_BUDGET, (13, 10)), {"spills": 0, "stack": 0}),
     _bad_row("'kernels' must name its kernels", kernels = []),
     _bad_row("'a.b' cannot name it", name = "a.b"),
     _equal("missing", expand({"n": "int"}, [{"n": 1}, {}], ["k"])[1], "row 1, {}: 'n' has no value"),
