@@ -8,6 +8,12 @@ VISIBILITY = [
     "//tests:__subpackages__",
 ]
 
+def budget_with_cuda_13_5(spills, stack):
+    return {
+        "reason": "this ptxas spills a few words so that one more block fits an SM",
+        "toolkits": {"13.5": {"spills": spills, "stack": stack}},
+    }
+
 GEMM_PARAMS = {
     "Element": {
         "bfloat16": "cutlass::bfloat16_t",

@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.proofs.support import DEMO, GRACE_CONTAINER, NO_FLAG, clean_python, run, sha256
 from tools.testing.checkout import Checkout
 
@@ -32,9 +34,10 @@ def test_auditwheel_confirms_the_manylinux_tag(fresh_checkout):
     assert (int(major), int(minor)) <= (2, 28)
 
 
-def test_every_wheel_passes_the_gate_with_cuda_12(fresh_checkout):
-    result = fresh_checkout.bazel("build", "--//:cuda_version=12.9", "//:wheels")
-    assert result.stderr.count("-1.0.0+cu129-") == 4
+@pytest.mark.parametrize(("toolkit", "local_version"), [("12.9", "cu129"), ("13.5", "cu135")])
+def test_every_wheel_passes_the_gate_with_another_toolkit(fresh_checkout, toolkit, local_version):
+    result = fresh_checkout.bazel("build", f"--//:cuda_version={toolkit}", "//:wheels")
+    assert result.stderr.count(f"-1.0.0+{local_version}-") == 4
 
 
 def test_the_main_wheel_passes_the_gate_for_a_containers_architectures(fresh_checkout):
@@ -45,7 +48,6 @@ def test_the_newest_toolkit(fresh_checkout):
     flags = ("--//:cuda_version=13.5", ONE_ARCH)
     fresh_checkout.bazel("test", *flags, "//tests/tools/demo:all")
     assert fresh_checkout.output(*flags, DEMO).name.startswith("demo-1.0.0+cu135-")
-    fresh_checkout.bazel("build", "--//:cuda_version=13.5", "//:wheel")
 
 
 def test_two_uncached_builds_give_the_same_bytes(tmp_path):
