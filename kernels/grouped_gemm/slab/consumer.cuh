@@ -136,14 +136,7 @@ class Consumer {
     const float row_scales[2] = {scales.a[upper_row], scales.a[upper_row + 8]};
 
     if constexpr (Shape::kWeightGradient) {
-      // Each column has a scale of its own, and the registers have no room to fetch them while the product runs.
-      const float2* column_scales = reinterpret_cast<const float2*>(scales.b + Pass * Shape::kPassColumns);
-      sm90::finish_products(product);
-#pragma unroll
-      for (int i = 0; i < kPassSums; ++i) {
-        const float2 pair = column_scales[i / 4 * 4 + warp::lane() % 4];
-        sums_[kFirst + i] += product[i] * (row_scales[i / 2 % 2] * (i % 2 == 0 ? pair.x : pair.y));
-      }
+      add_with_column_scales<kFirst>(product, row_scales, scales.b + Pass * Shape::kPassColumns);
     } else {
       // Most of these are equal, and share a register. They are ready before the product is.
       float factors[kPassSums];
@@ -154,6 +147,48 @@ class Consumer {
       sm90::finish_products(product);
 #pragma unroll
       for (int i = 0; i < kPassSums; ++i) sums_[kFirst + i] += product[i] * factors[i];
+    }
+  }
+
+  // Each column has a scale of its own, so a sum takes two instructions, and the reads of registers limit the speed. An
+  // operand that an instruction shares with the one before it is not read again. So the products of one row are scaled
+  // in a run, and then those of one column are added in a run.
+  template <int First>
+  __device__ __forceinline__ void add_with_column_scales(float (&product)[kPassSums], const float (&row_scales)[2],
+                                                         const float* column_scales) {
+    // A lane holds squares of two rows and two columns, and takes this many at a time.
+    constexpr int kSquares = 4, kBatchSums = 4 * kSquares;
+    float2 pairs[kSquares];
+    const auto load_pairs = [&](int first) {
+#pragma unroll
+      for (int i = 0; i < kSquares; ++i) {
+        pairs[i] = reinterpret_cast<const float2*>(column_scales)[first + 4 * i + warp::lane() % 4];
+      }
+    };
+    load_pairs(0);
+    sm90::finish_products(product);
+#pragma unroll
+    for (int first = 0; first < kPassSums; first += kBatchSums) {
+      if (first > 0) load_pairs(first);
+      float scaled[kBatchSums];
+#pragma unroll
+      for (int row = 0; row < 2; ++row) {
+#pragma unroll
+        for (int i = 2 * row; i < kBatchSums; i += 4) {
+          scaled[i] = product[first + i] * row_scales[row];
+          scaled[i + 1] = product[first + i + 1] * row_scales[row];
+        }
+      }
+      // ptxas would else scale all the products first, and spill. Stopping it in the second half too is slower.
+      if (first < kPassSums / 2) sm90::stop_reordering();
+#pragma unroll
+      for (int i = 0; i < kBatchSums; i += 4) {
+        float* const sums = sums_ + First + first + i;
+        sums[0] = fmaf(scaled[i], pairs[i / 4].x, sums[0]);
+        sums[2] = fmaf(scaled[i + 2], pairs[i / 4].x, sums[2]);
+        sums[1] = fmaf(scaled[i + 1], pairs[i / 4].y, sums[1]);
+        sums[3] = fmaf(scaled[i + 3], pairs[i / 4].y, sums[3]);
+      }
     }
   }
 

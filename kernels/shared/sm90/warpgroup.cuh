@@ -32,6 +32,10 @@ __device__ __forceinline__ void sync_warpgroup(int barrier) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(kWarpgroupThreads) : "memory");
 }
 
+// ptxas moves no instruction across this. It signals an event to the profiler's counters, and has no other effect, but
+// it is slow enough to be used sparingly.
+__device__ __forceinline__ void stop_reordering() { asm volatile("pmevent 0;" ::: "memory"); }
+
 // True in one lane of a whole warp, always the same one. Unlike a test of the lane's number, it tells the compiler
 // that one thread runs the branch, which makes the instructions of TMA cheaper.
 __device__ __forceinline__ bool elect_lane() {
