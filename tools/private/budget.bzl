@@ -24,13 +24,11 @@ def budget_error(budget):
         A message, or None.
     """
     toolkits = budget.get("toolkits", {})
-    if type(toolkits) != "dict":
+    if type(toolkits) != "dict" or any([type(figures) != "dict" for figures in toolkits.values()]):
         return "a budget's 'toolkits' must map releases of CUDA to dicts"
     for release, figures in toolkits.items():
         if not _is_release(release):
             return "%r in a budget's 'toolkits' is not a release of CUDA, such as \"12.9\"" % (release,)
-        if type(figures) != "dict":
-            return "a budget's 'toolkits' must map releases of CUDA to dicts"
         error = _figures_error(figures, "a toolkit's budget has 'stack' and 'spills', which are counts")
         if error:
             return error
