@@ -48,6 +48,23 @@ def test_a_kernel_that_two_architectures_would_share(checkout):
     assert "belongs to no row" in refusal(checkout)
 
 
+def test_thrusts_kernels_need_cub_kernels_but_no_listing(checkout):
+    header = DEMO_FOLDER + "fill.cuh"
+    includes = "#include <thrust/execution_policy.h>\n#include <thrust/extrema.h>\n#include <thrust/fill.h>\n"
+    calls = """
+      int* const out = static_cast<int*>(args.out);
+      thrust::fill(thrust::cuda::par.on(stream), out, thrust::max_element(thrust::device, out, out + args.count), 1);
+      return cudaGetLastError();"""
+    checkout.replace(header, "#include", includes + "#include")
+    checkout.replace(header, "return cudaGetLastError();", calls)
+    assert "for CUB's, set cub_kernels" in refusal(checkout)
+
+    checkout.replace(BUILD, "    host_deps = ", "    cub_kernels = True,\n    host_deps = ")
+    result = checkout.bazel("test", "--test_output=all", "//tests/tools/demo:fill_grid_spill_test")
+    # Thrust launches a kernel of its own for the search, and one of CUB's to fill.
+    assert all(f"checked: {name}" in result.stdout for name in ("_kernel_agent", "static_kernel")), result.stdout
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
