@@ -10,7 +10,8 @@ conda_create() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
     { echo "CI takes its tools from conda-forge. Put micromamba, mamba or conda on PATH." >&2 && return 1; }
-  "$conda" create -qy --override-channels -c conda-forge -p "$@"
+  # With -q, micromamba would not say why it failed.
+  "$conda" create -y --override-channels -c conda-forge -p "$@" >/dev/null
 }
 
 install_tools() {

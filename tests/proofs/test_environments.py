@@ -1,8 +1,11 @@
 """Where users build: NVIDIA's PyTorch containers, an Arm host, and other CUDA toolkits."""
 
+import os
+
 import pytest
 
 from tests.proofs.support import DEMO, GRACE_CONTAINER, NO_FLAG, X86_CONTAINER, codes, cuda_commands, member
+from tests.tools.failing_conda import CONDA_REASON, FAILING_CONDA
 
 BOTH = {"sm_80", "sm_86", "sm_90a", "sm_100", "sm_100a", "sm_120", "compute_120"}
 
@@ -29,6 +32,16 @@ def test_a_containers_pip_settings_do_not_veto_the_pins(checkout, tmp_path):
     variables = {"PIP_CONSTRAINT": str(tmp_path / "constraints.txt"), "PIP_REQUIRE_VIRTUALENV": "true"}
     checkout.bazel("fetch", "--force", "--repo=@pybind11", f"--repository_cache={tmp_path / 'empty'}", **variables)
     assert list((tmp_path / "empty").rglob("file"))
+
+
+@pytest.mark.parametrize("repository", ["@cuda_12_9", "@manylinux_cc"])
+def test_a_failed_download_gives_condas_reason(fresh_checkout, tmp_path, repository):
+    fresh_checkout.bazel("version")  # Installs Bazel, while conda still works.
+    (tmp_path / "micromamba").write_text(FAILING_CONDA)
+    (tmp_path / "micromamba").chmod(0o755)
+    flags = [f"--repo_env=PATH={tmp_path}:{os.environ['PATH']}", f"--repo_env=XDG_CACHE_HOME={tmp_path / 'cache'}"]
+    result = fresh_checkout.bazel("fetch", f"--repo={repository}", "--repository_cache=", *flags, check=False)
+    assert (result.status != 0, CONDA_REASON in result.stderr) == (True, True), result.stderr
 
 
 def test_arm_skips_the_tests_that_need_paddle(checkout):

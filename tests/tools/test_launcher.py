@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.tools.failing_conda import CONDA_REASON, FAILING_CONDA
 from tools.launcher import main, mode
 from tools.launcher.revision import local_version
 
@@ -126,6 +127,14 @@ def test_repairs_a_half_deleted_install(launch, tmp_path, conda, lost):
     (tmp_path / ".cache/deep_select/bazel-9.0.0" / lost).unlink()
     result = launch("build")
     assert (result.returncode, "repairing Bazel" in result.stderr, len(conda())) == (0, True, 2)
+
+
+def test_a_failed_install_gives_condas_reason(launch, tmp_path):
+    write_program(tmp_path / "bin/micromamba", FAILING_CONDA)
+    result = launch("build")
+    assert (result.returncode, result.stdout) == (1, "")
+    _, reason, remedy = result.stderr.splitlines()
+    assert (reason, "Mend that" in remedy) == (CONDA_REASON, True)
 
 
 def test_starts_afresh_after_an_interrupted_install(launch, conda):

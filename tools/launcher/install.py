@@ -84,14 +84,17 @@ def _install(prefix: Path, version: str) -> None:
             return
         note(f"{'repairing' if prefix.exists() else 'installing'} Bazel {version} in {prefix}")
         _remove(prefix)
-        command = [conda, "create", "-qy", "-p", str(prefix), "--override-channels", "-c", "conda-forge"]
+        # With -q, micromamba would not say why it failed.
+        command = [conda, "create", "-y", "-p", str(prefix), "--override-channels", "-c", "conda-forge"]
         command.append(f"bazel={version}")
         elsewhere = {
             "CONDA_PKGS_DIRS": str(prefix.with_name("conda")),
             "MAMBA_ROOT_PREFIX": str(prefix.with_name("mamba")),
         }
         env = os.environ if home_is_writable() else elsewhere | dict(os.environ)
-        if subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode != 0:
+        result = subprocess.run(command, env=env, capture_output=True, check=False)
+        if result.returncode != 0:
+            sys.stderr.write(result.stderr.decode(errors="replace"))
             stop(f"`{' '.join(command)}` failed. Mend that, or put Bazelisk on PATH.")
         files = [path for pattern in ("bin/*", "lib/*.so*", "lib/jvm/**/*") for path in prefix.glob(pattern)]
         (prefix / _MANIFEST).write_text("".join(f"{path.relative_to(prefix)}\n" for path in files if path.is_file()))
