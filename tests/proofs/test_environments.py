@@ -4,7 +4,16 @@ import os
 
 import pytest
 
-from tests.proofs.support import DEMO, GRACE_CONTAINER, NO_FLAG, X86_CONTAINER, codes, cuda_commands, member
+from tests.proofs.support import (
+    DEMO,
+    GRACE_CONTAINER,
+    NO_FLAG,
+    X86_CONTAINER,
+    codes,
+    cuda_commands,
+    member,
+    write_program,
+)
 from tests.tools.failing_conda import CONDA_REASON, FAILING_CONDA
 
 BOTH = {"sm_80", "sm_86", "sm_90a", "sm_100", "sm_100a", "sm_120", "compute_120"}
@@ -37,8 +46,7 @@ def test_a_containers_pip_settings_do_not_veto_the_pins(checkout, tmp_path):
 @pytest.mark.parametrize("repository", ["@cuda_12_9", "@manylinux_cc"])
 def test_a_failed_download_gives_condas_reason(fresh_checkout, tmp_path, repository):
     fresh_checkout.bazel("version")  # Installs Bazel, while conda still works.
-    (tmp_path / "micromamba").write_text(FAILING_CONDA)
-    (tmp_path / "micromamba").chmod(0o755)
+    write_program(tmp_path / "micromamba", FAILING_CONDA)
     flags = [f"--repo_env=PATH={tmp_path}:{os.environ['PATH']}", f"--repo_env=XDG_CACHE_HOME={tmp_path / 'cache'}"]
     result = fresh_checkout.bazel("fetch", f"--repo={repository}", "--repository_cache=", *flags, check=False)
     assert (result.status != 0, CONDA_REASON in result.stderr) == (True, True), result.stderr
